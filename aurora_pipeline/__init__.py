@@ -1,0 +1,1 @@
+"""Auroral images in, event catalogues out."""

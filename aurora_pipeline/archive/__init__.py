@@ -1,0 +1,1 @@
+"""File name patterns, archive listings and downloads: the one HTTP client."""

@@ -1,0 +1,1 @@
+"""Event catalogues: columns, ids, verdicts, rates and exports."""

@@ -1,0 +1,1 @@
+"""Where things are: magnetic coordinates, Sun and Moon, lines of sight, regridding."""

@@ -1,0 +1,101 @@
+"""The NetCDF cache of georegistered frames: where a grid lies, and how it is written and read."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from .dial import Dial
+from .workspace import Workspace, atomic
+
+# HDF5 must be entered by one thread at a time; hold this around any direct use of netCDF4.
+NETCDF = threading.RLock()
+CHUNK_BYTES = 1 << 19
+
+
+def dial_coordinates(dial: Dial, hemisphere: str) -> dict[str, Any]:
+    """The coordinates of a Dataset whose pictures have the dimensions `y` and `x`."""
+    mlat, mlt = (each.astype(np.float32) for each in dial.coordinates(hemisphere))
+    return {
+        "y": ("y", dial.axis, {"units": "degree", "long_name": "distance from the pole towards midnight"}),
+        "x": ("x", dial.axis, {"units": "degree", "long_name": "distance from the pole towards dawn"}),
+        "mlat": (("y", "x"), mlat, {"units": "degree", "long_name": "AACGM-v2 latitude"}),
+        "mlt": (("y", "x"), mlt % 24, {"units": "hour", "long_name": "AACGM-v2 magnetic local time"}),
+    }
+
+
+def grid_path(workspace: Workspace, instrument: str, platform: str, batch: str, stream: str) -> Path:
+    """Where one stream of one batch is kept."""
+    return workspace.grids / instrument / platform / batch[:8] / f"{instrument}_{platform}_{batch}_{stream}.nc"
+
+
+def stream_of(path: Path) -> str:
+    """The hemisphere or filter that a grid holds."""
+    return path.stem.rpartition("_")[2]
+
+
+def find_grids(
+    workspace: Workspace,
+    instrument: str,
+    start: datetime | None = None,
+    end: datetime | None = None,
+    platform: str | None = None,
+) -> list[Path]:
+    """The grids that may hold frames of the range, judged by their day."""
+    # A batch is filed under the day that its files name, which may be the day before or after a frame's.
+    first = f"{start - timedelta(days=1):%Y%m%d}" if start else "0"
+    last = f"{end + timedelta(minutes=10):%Y%m%d}" if end else "9"
+    days = (workspace.grids / instrument).glob(f"{platform or '*'}/*")
+    return sorted(path for day in days if first <= day.name <= last for path in day.glob("*.nc"))
+
+
+def write_grid(grid: xr.Dataset, path: Path) -> None:
+    """Write compressed and atomically. A variable's own `encoding`, such as packing, is kept."""
+    encoding: dict[Any, dict[str, Any]] = {}
+    for name, variable in grid.variables.items():
+        kept = ("dtype", "scale_factor", "add_offset", "_FillValue", "least_significant_digit")
+        encoding[name] = {key: variable.encoding[key] for key in kept if key in variable.encoding}
+        if variable.dtype.kind in "OUT":
+            encoding[name] = {"dtype": str}
+        elif variable.ndim > 1:
+            rows = int(np.clip(CHUNK_BYTES * variable.shape[0] // variable.nbytes, 1, variable.shape[0]))
+            encoding[name] |= {"zlib": True, "complevel": 1, "chunksizes": (rows, *variable.shape[1:])}
+        if name in grid.dims:
+            encoding[name]["_FillValue"] = None
+    encoding["time"] = {"units": "milliseconds since 1970-01-01", "dtype": "int64"}
+    grid = grid.assign_coords(time=("time", grid.time.values.astype("datetime64[ms]"), {"standard_name": "time"}))
+    with NETCDF, atomic(path) as partial:
+        grid.to_netcdf(partial, engine="netcdf4", encoding=encoding)
+
+
+@contextmanager
+def open_grid(path: Path) -> Iterator[xr.Dataset]:
+    """A grid whose variables are read only when used, inside the block."""
+    with NETCDF, xr.open_dataset(path, engine="netcdf4", decode_timedelta=False) as grid:
+        yield grid
+
+
+def read_grid(
+    path: Path, start: datetime | None = None, end: datetime | None = None, variables: Sequence[str] | None = None
+) -> xr.Dataset:
+    """A grid's frames in a range, in memory; with `variables`, only those of its pictures."""
+    with open_grid(path) as grid:
+        times = grid.time.values
+        first = np.searchsorted(times, np.datetime64(start)) if start else None
+        last = np.searchsorted(times, np.datetime64(end)) if end else None
+        unwanted = [name for name, each in grid.variables.items() if each.ndim > 2 and name not in (variables or ())]
+        return grid.drop_vars([] if variables is None else unwanted).isel(time=slice(first, last)).load()
+
+
+def join_grids(parts: Sequence[xr.Dataset]) -> xr.Dataset:
+    """Parts of one stream, in order of time. Where two hold the same instant, the earlier part's frame stays."""
+    joined = parts[0]
+    if len(parts) > 1:
+        joined = xr.concat(parts, "time", data_vars="minimal", coords="minimal", compat="override", join="exact")
+    _, order = np.unique(joined.time.values, return_index=True)
+    return joined if np.array_equal(order, np.arange(joined.sizes["time"])) else joined.isel(time=order)

@@ -1,0 +1,53 @@
+"""Readers, one module each: which files belong together, and files to grids. They know nothing of models."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol, cast
+
+import xarray as xr
+
+from ..archive.files import Batch, RawFile
+from ..data_catalog import Instrument, Section
+from ..errors import Skipped, UsageError
+
+
+@dataclass
+class Gridded:
+    """What a batch's files held.
+
+    `streams` has one Dataset for each hemisphere or filter, under a short name such as `N` or `5577`. Each has a
+    `time` dimension, `source_file` along it, and the attributes `hemisphere` and `height_km`. A later batch of the
+    same name is joined to it along `time`, so whatever may differ between files lies along `time` too.
+    """
+
+    streams: dict[str, xr.Dataset] = field(default_factory=dict)
+    skipped: list[Skipped] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # for the run's summary, such as a missing skymap
+
+
+class Reader(Protocol):
+    """What an instrument's module provides."""
+
+    FORMAT: int  # raised when the same files would give another grid
+    Options: type[Section]  # validates the entry's `options`
+
+    def batches(self, files: list[RawFile], entry: Instrument) -> list[Batch]:
+        """Group files by name alone, dropping those that another supersedes and attaching support files."""
+
+    def georegister(self, batch: Batch, entry: Instrument, cache: Path) -> Gridded:
+        """Read and grid the frames that `batch.keep` wants. A damaged file is skipped, not raised."""
+
+
+def reader_for(entry: Instrument) -> Reader:
+    """The module that the entry's `reader` names."""
+    name = f"{__name__}.{entry.reader}"
+    try:
+        module = import_module(name)
+    except ModuleNotFoundError as error:
+        if error.name != name:
+            raise
+        module = None
+    if not hasattr(module, "georegister"):
+        raise UsageError(f"instruments.{entry.name}.reader: there is no reader called {entry.reader!r}")
+    return cast(Reader, module)

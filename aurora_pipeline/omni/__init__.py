@@ -1,0 +1,1 @@
+"""One-minute solar wind and indices from OMNI."""

@@ -1,0 +1,1 @@
+"""The steps that the flows wrap: plan, georegister, infer, train and publish."""

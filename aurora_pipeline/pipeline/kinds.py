@@ -1,0 +1,89 @@
+"""What the pipeline needs from each kind of model.
+
+`pipeline/<kind>/` has three modules: `settings`, which is quick to import, `detect` and `learn`.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Protocol, cast
+
+import pandas as pd
+import xarray as xr
+
+from ..data_catalog import DataCatalog, Instrument, Section
+from ..models.registry import Model
+from ..workspace import Workspace
+
+
+class KindSettings(Protocol):
+    """`<kind>/settings.py`."""
+
+    FORMAT: int  # raised when the same grid and model would give other detections
+    VARIABLES: tuple[str, ...]  # the grid's pictures that detection reads
+    CONTEXT: tuple[timedelta, timedelta]  # how much of the neighbouring grids it needs, before and after
+    Settings: type[Section]  # validates an instrument's `detection`
+
+
+class Detector(Protocol):
+    """`<kind>/detect.py`."""
+
+    def detect(self, grid: xr.Dataset, model: Model, entry: Instrument) -> dict[str, pd.DataFrame]:
+        """Named tables, each with the columns `time` and `source_file`; `frames` has one row a frame.
+
+        The grid comes with its context. The pipeline then keeps the rows whose `source_file` and `time` belong to
+        the grid itself, and adds the provenance columns.
+        """
+
+
+@dataclass(frozen=True)
+class Job:
+    """A request to train or to evaluate."""
+
+    workspace: Workspace
+    catalog: DataCatalog
+    checkpoints: Path  # a folder of this job's own, which outlives an interruption
+    data: tuple[str, ...] = ()  # names or paths; empty for the kind's default
+    recipe: str = "fast"
+    instrument: str | None = None
+    options: dict[str, Any] = field(default_factory=dict)  # from `--set KEY=VALUE`; an unknown key is a UsageError
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A new model, and a way to compare any model with it on data that it did not see."""
+
+    model: Model
+    metric: str  # what `score` measures and on what, in words
+    score: Callable[[Model], float]  # higher is better
+
+
+class Learner(Protocol):
+    """`<kind>/learn.py`."""
+
+    def train(self, job: Job) -> Trained:
+        """Train on the job's data and on the workspace's verdicts."""
+
+    def evaluate(self, model: Model, job: Job) -> dict[str, Any]:
+        """Scores as plain JSON values, with the data that they were measured on."""
+
+    def describe(self, scores: dict[str, Any]) -> str:
+        """The result of `evaluate`, for a terminal."""
+
+
+def settings_for(kind: str) -> KindSettings:
+    """The kind's `settings` module."""
+    return cast(KindSettings, import_module(f"{__package__}.{kind}.settings"))
+
+
+def detector_for(kind: str) -> Detector:
+    """The kind's `detect` module."""
+    return cast(Detector, import_module(f"{__package__}.{kind}.detect"))
+
+
+def learner_for(kind: str) -> Learner:
+    """The kind's `learn` module."""
+    return cast(Learner, import_module(f"{__package__}.{kind}.learn"))

@@ -1,0 +1,1 @@
+"""Pictures of dials, keograms and events, and the review page."""

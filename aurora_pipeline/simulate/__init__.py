@@ -1,0 +1,1 @@
+"""Aurora with known truth, and writers of the real file formats."""

@@ -1,0 +1,127 @@
+"""Where a workspace keeps things, cache keys, and atomic writes."""
+
+import hashlib
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock
+
+SOFTWARE_VERSION = version("aurora-pipeline")
+PARTIAL_SUFFIX = ".partial"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """A folder that holds everything the pipeline makes."""
+
+    root: Path
+
+    @classmethod
+    def at(cls, folder: "Workspace | Path | str | None" = None) -> "Workspace":
+        """The workspace in `folder`, else in `AURORA_WORKSPACE`, else in ./workspace."""
+        if isinstance(folder, Workspace):
+            return folder
+        return cls(Path(folder or os.environ.get("AURORA_WORKSPACE") or "workspace").expanduser().resolve())
+
+    @property
+    def raw(self) -> Path:
+        """Files that the pipeline downloaded."""
+        return self.root / "raw"
+
+    @property
+    def cache(self) -> Path:
+        """Geometry, checkpoints and the like, which can be made again."""
+        return self.root / "cache"
+
+    @property
+    def grids(self) -> Path:
+        """Georegistered frames."""
+        return self.root / "grids"
+
+    @property
+    def omni(self) -> Path:
+        """One-minute solar wind and indices."""
+        return self.root / "omni"
+
+    @property
+    def detections(self) -> Path:
+        """What the models said of each grid."""
+        return self.root / "detections"
+
+    @property
+    def catalogue(self) -> Path:
+        """The published catalogues, one folder a kind."""
+        return self.root / "catalogue"
+
+    @property
+    def exports(self) -> Path:
+        """Exports that flows refresh."""
+        return self.root / "exports"
+
+    @property
+    def report(self) -> Path:
+        """The review page and its pictures."""
+        return self.root / "report"
+
+    @property
+    def state(self) -> Path:
+        """What has been done, and what failed."""
+        return self.root / "state"
+
+    @property
+    def models(self) -> Path:
+        """Trained models: the user's data, never cache."""
+        return self.root / "models"
+
+    @property
+    def verdicts(self) -> Path:
+        """Reviewers' verdicts: the user's data, never cache."""
+        return self.root / "verdicts"
+
+    @property
+    def ids(self) -> Path:
+        """The ledger of event ids: the user's data, never cache."""
+        return self.root / "ids"
+
+    def lock(self, name: str) -> FileLock:
+        """A lock that holds across processes, and is released if its holder dies."""
+        folder = self.root / ".locks"
+        folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(folder / f".{name}.lock")
+
+
+def cache_key(*parts: object) -> str:
+    """A short digest of inputs, settings and a format version."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def file_stamp(path: Path) -> str:
+    """Text that changes when the file does."""
+    status = path.stat()
+    return f"{status.st_size}:{status.st_mtime_ns}"
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a hidden name to write to, which takes the place of `path` only once the block has finished."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{PARTIAL_SUFFIX}")
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: object) -> None:
+    """Write JSON atomically."""
+    with atomic(path) as partial:
+        partial.write_text(json.dumps(content, indent=1, default=str) + "\n", encoding="utf-8")

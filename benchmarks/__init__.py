@@ -1,0 +1,1 @@
+"""Each path timed beside its baseline in one run: `make bench`."""

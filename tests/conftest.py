@@ -1,0 +1,32 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from aurora_pipeline.data_catalog import load_catalog
+from aurora_pipeline.workspace import Workspace
+
+# Tests neither report usage nor touch the user's own Prefect or workspace.
+PREFECT_HOME = tempfile.TemporaryDirectory(prefix="prefect-")
+os.environ.update(PREFECT_HOME=PREFECT_HOME.name, PREFECT_SERVER_ANALYTICS_ENABLED="false", DO_NOT_TRACK="1")
+for name in ("PREFECT_API_URL", "AURORA_WORKSPACE", "AURORA_CATALOG", "AURORA_CLUSTER"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """The folder of real files."""
+    if not os.environ.get("AURORA_SAMPLES"):
+        pytest.skip("AURORA_SAMPLES does not name a folder of real files")
+    return Path(os.environ["AURORA_SAMPLES"]).resolve()
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace.at(tmp_path / "workspace")
+
+
+@pytest.fixture(scope="session")
+def catalog():
+    return load_catalog()
