@@ -1,0 +1,58 @@
+"""What a far-ultraviolet imager sees besides the aurora: sunlit air, and the longer path through a slanted layer."""
+
+import numpy as np
+
+from ..arrays import FloatArray
+
+# Dayglow is a broken line in the cosine of the solar zenith angle. It is flat beyond the first knot, at 104.5 degrees,
+# so that nothing of the night side's aurora can be taken for it.
+NIGHT, KNOT_STEP, KNOTS = -0.25, 0.0833, 17
+OVAL_MLAT = (60.0, 78.0)
+MAX_SAMPLES = 2000
+ROUNDS = 6
+
+
+def slant_factor(view_cosine: FloatArray) -> FloatArray:
+    """How much brighter the LBH bands look than from straight above."""
+    secant = 1 / view_cosine
+    return secant * np.exp(0.061 * (1 - secant))
+
+
+def _penalty() -> FloatArray:
+    """What carries both curves smoothly across angles at which nothing, or only aurora, is seen."""
+    bends, steps = np.diff(np.eye(KNOTS), 2, axis=0), np.diff(np.eye(KNOTS), axis=0)
+    penalty = np.kron(np.diag([0.3, 3.0]), bends.T @ bends) + np.kron(np.diag([0.01, 0.1]), steps.T @ steps)
+    penalty[KNOTS, KNOTS] += 1e6  # the night's floor is the detector's, and does not grow with the slant
+    return penalty + 1e-9 * np.eye(2 * KNOTS)
+
+
+PENALTY = _penalty()
+
+
+def _fit(values: FloatArray, knot: FloatArray, slant: FloatArray, mlat: FloatArray) -> FloatArray:
+    """Each knot's brightness from straight above, then its growth with the slant."""
+    shares = np.maximum(1 - np.abs(knot[:, None] - np.arange(KNOTS)), 0)
+    design = np.hstack([shares, shares * slant[:, None]])
+    trust = np.where((np.abs(mlat) > OVAL_MLAT[0]) & (np.abs(mlat) < OVAL_MLAT[1]), 0.02, 1.0)
+    weights = trust
+    for _ in range(ROUNDS):
+        weighted = design.T * weights
+        curves = np.linalg.solve(weighted @ design + PENALTY, weighted @ values)
+        excess = values - design @ curves
+        # Aurora only adds, so the noise at each angle is judged from what lies below the curve.
+        below = trust * (excess < 0)
+        shortfall = -excess * below
+        overall = shortfall.sum() / max(below.sum(), 1e-9)
+        noise = 1.25 * shares @ ((shortfall @ shares + overall) / (below @ shares + 1)) + 1e-12
+        weights = trust * np.maximum(1 - (np.maximum(excess / noise - 1, 0) / 3) ** 2, 0.01) ** 2
+    return curves
+
+
+def dayglow(values: FloatArray, sun_cosine: FloatArray, view_cosine: FloatArray, mlat: FloatArray) -> FloatArray:
+    """The part of one frame's values that is dayglow or an even floor, fitted to the frame itself. All are 1-D."""
+    knot = np.maximum(sun_cosine - NIGHT, 0) / KNOT_STEP
+    slant = 1 / view_cosine - 1
+    some = slice(None, None, len(values) // MAX_SAMPLES + 1)
+    curves = _fit(values[some].astype(float), knot[some].astype(float), slant[some], mlat[some])
+    above, growth = (np.interp(knot, np.arange(KNOTS), curve) for curve in curves.reshape(2, KNOTS))
+    return above + growth * slant

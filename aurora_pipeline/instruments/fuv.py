@@ -1,0 +1,164 @@
+"""What the far-ultraviolet imagers share: from a frame and its view to a corrected dial, and from dials to streams."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.ndimage import map_coordinates
+
+from ..arrays import Array, FloatArray
+from ..data_catalog import Instrument
+from ..dial import EDGE_MLAT, Dial
+from ..geometry.dayglow import dayglow, slant_factor
+from ..geometry.dial_places import dial_places
+from ..geometry.sight import MAX_VIEW_DEG, View, zenith_cosine
+from ..geometry.sky import sun_position
+from ..grids import dial_coordinates
+
+MIN_SEEN_SHARE = 0.01  # of the dial; less is too little to tell dayglow from aurora
+BLOCK = 8
+SPIKE_SIGMAS = 6
+DROPOUT_SHARE = 0.25
+DROPOUT_SPAN = "15min"
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One exposure, as the detector saw it, with NaN where it holds nothing."""
+
+    time: np.datetime64  # the exposure's centre
+    image: FloatArray
+    view: View
+    setup: int  # changes with the filter, gain, door or detector
+    pointing_check: str
+    source_file: str
+
+
+def pixel_noise(image: FloatArray) -> float:
+    """The standard deviation of a typical pixel. Neighbours share an intensifier's glow, so every other is compared."""
+    steps = np.abs(np.diff(image[::5, ::2]))
+    steps = steps[steps > 0]
+    return float(np.median(steps)) / 0.954 if steps.size else 0.0
+
+
+def _middle(first: FloatArray, second: FloatArray, third: FloatArray) -> FloatArray:
+    return np.fmax(np.fmin(first, second), np.fmin(np.fmax(first, second), third))
+
+
+def despike(image: FloatArray, noise: float) -> FloatArray:
+    """The frame without particle hits: points and thin tracks, sharper than anything the optics can form."""
+    padded = np.pad(image, 1, mode="reflect")
+    rows = _middle(padded[:-2], padded[1:-1], padded[2:])
+    around = _middle(rows[:, :-2], rows[:, 1:-1], rows[:, 2:])
+    sample = around[::5, ::5]
+    signal = np.maximum(around - np.percentile(sample[np.isfinite(sample)], 5), 0)
+    return np.where(image - around > SPIKE_SIGMAS * noise + signal, around, image)
+
+
+def contrast(image: FloatArray) -> float:
+    """How far the frame's bright parts stand above its dark ones, once the noise is averaged down."""
+    rows, columns = (size // BLOCK for size in image.shape)
+    blocks = image[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, -1).mean(axis=1)
+    blocks = blocks.reshape(-1, BLOCK).mean(axis=1)
+    blocks = blocks[np.isfinite(blocks)]
+    return float(np.ptp(np.percentile(blocks, [5, 99]))) if blocks.size else 0.0
+
+
+@lru_cache(maxsize=4)
+def _cell_mlat(dial: Dial) -> FloatArray:
+    return dial.coordinates()[0].ravel()
+
+
+def to_dial(frame: Frame, dial: Dial, hemisphere: str, height_km: float, slant: bool = True) -> FloatArray | None:
+    """The frame on the dial, less its dayglow and as if seen from above; None if it hardly sees this hemisphere."""
+    # No cell of the dial is above the horizon of a camera so far over the other side.
+    if frame.view.position[2] * (1 if hemisphere == "N" else -1) < -0.7 * np.linalg.norm(frame.view.position):
+        return None
+    places = dial_places(dial, hemisphere, frame.time, height_km)
+    view_cosine = zenith_cosine(places, frame.view.position)
+    pixels = frame.view.pixels(places)
+    inside = ((pixels >= 0) & (pixels <= np.array(frame.image.shape)[:, None] - 1)).all(axis=0)
+    mlat = _cell_mlat(dial)
+    cells = np.flatnonzero(inside & (view_cosine > np.cos(np.radians(MAX_VIEW_DEG))) & (mlat >= EDGE_MLAT))
+    values = map_coordinates(frame.image, pixels.take(cells, axis=1), order=1)
+    cells, values = cells[np.isfinite(values)], values[np.isfinite(values)]
+    if len(cells) < MIN_SEEN_SHARE * dial.size**2:
+        return None
+    sun_cosine = zenith_cosine(places, sun_position(frame.time))[cells]
+    values = values - dayglow(values, sun_cosine, view_cosine[cells], mlat[cells])
+    radiance = np.full(dial.size**2, np.nan, dtype=np.float32)
+    radiance[cells] = values / slant_factor(view_cosine[cells]) if slant else values
+    return radiance.reshape(dial.size, dial.size)
+
+
+def _rounded(radiance: FloatArray) -> FloatArray:
+    """To eight significant bits, 0.4 %: far finer than the photon noise, and half the size on disk."""
+    bits: Array = radiance.view(np.uint32)
+    return ((bits + 0x8000) & 0xFFFF0000).view(np.float32)
+
+
+@dataclass
+class Dials:
+    """Collects one batch's frames as dials, and counts those left out by cause."""
+
+    entry: Instrument
+    slant: bool = True
+    left_out: Counter[str] = field(default_factory=Counter)
+    _rows: list[dict[str, object]] = field(default_factory=list)
+
+    def add(self, frame: Frame) -> None:
+        """Grid a frame, unless it is dark or sees no polar region."""
+        noise = pixel_noise(frame.image)
+        image = despike(frame.image, noise) if noise else frame.image
+        if not noise or (level := contrast(image)) < noise:
+            self.left_out["dark or empty"] += 1
+            return
+        clean = Frame(**vars(frame) | {"image": image})
+        facts = {name: getattr(frame, name) for name in ("time", "setup", "pointing_check", "source_file")}
+        before = len(self._rows)
+        for hemisphere in "NS":
+            radiance = to_dial(clean, Dial(self.entry.grid.cells), hemisphere, self.entry.height_km, self.slant)
+            if radiance is not None:
+                self._rows.append(facts | {"hemisphere": hemisphere, "level": level, "radiance": _rounded(radiance)})
+        if len(self._rows) == before:
+            self.left_out["not looking at a polar region"] += 1
+
+    def streams(self, units: str, **attributes: str) -> dict[str, xr.Dataset]:
+        """One Dataset for each hemisphere seen."""
+        if not self._rows:
+            return {}
+        rows = pd.DataFrame(self._rows).drop_duplicates(["hemisphere", "time"]).set_index("time").sort_index()
+        # A frame far dimmer than those both before and after it lost its signal; the next would look like an onset.
+        levels = rows.groupby(["hemisphere", "setup"])["level"]
+        before = levels.transform(lambda level: level.rolling(DROPOUT_SPAN).median())
+        after = levels.transform(lambda level: level[::-1].rolling(DROPOUT_SPAN).median()[::-1])
+        dropout = rows.level.to_numpy() < DROPOUT_SHARE * np.minimum(before.to_numpy(), after.to_numpy())
+        self.left_out.update(["dark or empty"] * int(dropout.sum()))
+        return {
+            str(hemisphere): self._stream(part, str(hemisphere), units).assign_attrs(attributes)
+            for hemisphere, part in rows[~dropout].groupby("hemisphere")
+        }
+
+    def _stream(self, rows: pd.DataFrame, hemisphere: str, units: str) -> xr.Dataset:
+        name = "auroral brightness less background and dayglow" + (", as seen from above" if self.slant else "")
+        return xr.Dataset(
+            {
+                "radiance": (("time", "y", "x"), np.stack(list(rows.radiance)), {"units": units, "long_name": name}),
+                "setup": ("time", rows.setup.to_numpy(np.int32), {"long_name": "code of the camera's settings"}),
+                "pointing_check": ("time", rows.pointing_check.to_numpy(object)),
+                "source_file": ("time", rows.source_file.to_numpy(object)),
+            },
+            {
+                "time": rows.index.to_numpy("datetime64[ms]"),
+                **dial_coordinates(Dial(self.entry.grid.cells), hemisphere),
+            },
+            {"hemisphere": hemisphere, "height_km": self.entry.height_km},
+        )
+
+    def notes(self, batch_name: str) -> list[str]:
+        """A line for the run's summary, if frames were left out."""
+        causes = ", ".join(f"{count} {cause}" for cause, count in self.left_out.most_common() if count)
+        return [f"{self.entry.name} {batch_name}: frames left out: {causes}"] if causes else []
