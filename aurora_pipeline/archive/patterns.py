@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -14,7 +14,7 @@ TIME_FIELDS = {"Y": r"\d{4}", "j": r"\d{3}", "f": r"\d{1,6}"} | dict.fromkeys("y
 TOKEN = re.compile(r"%(.)|\{([a-z][a-z0-9_]+)\}|(\*)|\[([^\]]*)\]|(.)")
 
 
-@cache
+@lru_cache(maxsize=1024)
 def compile_pattern(pattern: str) -> re.Pattern[str]:
     """The pattern as a regular expression that ignores letter case. A repeated field must repeat its value."""
     seen: set[str] = set()
@@ -31,6 +31,16 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
         return "[^/]*" if star else re.escape(plain) if plain else f"(?:{re.escape(optional)})?"
 
     return re.compile(TOKEN.sub(translate, pattern), re.IGNORECASE)
+
+
+def fill_day(pattern: str, day: datetime) -> str:
+    """The pattern with its date written in."""
+    return re.sub("%[Yymdj]", lambda field: day.strftime(field[0]), pattern)
+
+
+def is_plain(pattern: str) -> bool:
+    """Whether only one name matches."""
+    return all(token[5] for token in TOKEN.finditer(pattern))
 
 
 @cache
