@@ -3,6 +3,7 @@
 Times are minutes from the start of the scene, and brightness is relative to a quiet oval of about 1.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -100,11 +101,11 @@ class Sky:
     def __init__(
         self,
         minutes: float,
-        seed: ArrayLike = 0,
+        seed: int | Sequence[int] = 0,
         climate: Climate | None = None,
         onset_minutes: ArrayLike | None = None,
     ) -> None:
-        rng = self._rng = np.random.default_rng(np.asarray(seed))
+        rng = self._rng = np.random.default_rng(seed)
         self.climate = climate = climate or Climate()
         plain = onset_minutes is not None
         times = np.sort(np.asarray(onset_minutes, dtype=float)) if plain else self._onset_times(minutes)
