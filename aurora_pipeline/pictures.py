@@ -97,6 +97,10 @@ def resize_picture(picture: Array, shape: tuple[int, int]) -> Array:
     """The picture averaged over areas to these rows and columns, in its own dtype."""
     if picture.shape[:2] == shape:
         return picture
+    if picture.shape == (2 * shape[0], 2 * shape[1]) and picture.dtype == np.uint16:
+        # THEMIS frames come by the million, and this is several times quicker.
+        pairs = np.add(picture[::2], picture[1::2], dtype=np.uint32)
+        return ((pairs[:, ::2] + pairs[:, 1::2] + 2) >> 2).astype(np.uint16)
     values = picture
     for size in shape:
         flat = _shares(len(values), size) @ values.reshape(len(values), -1)

@@ -1,0 +1,204 @@
+"""What all ground cameras share: batches of whole hours, and frames made into a grid."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy import sparse
+
+from ..archive.files import Batch, RawFile
+from ..arrays import Array, FloatArray
+from ..data_catalog import Instrument
+from ..errors import InputError, Skipped
+from ..geometry.lens import Lens
+from ..geometry.local_grid import LocalGrid, local_grid, regridding
+from ..geometry.magnetic import mlt_offset, to_magnetic, to_mlt
+from ..pictures import reduce_picture, resize_picture
+from . import Gridded
+
+OK, NO_LENS, MISFIT = "ok", "no lens", "lens does not fit"
+FILL = 65535  # of the stored map, in which saturation is one less
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One exposure, as the camera saw it."""
+
+    time: np.datetime64
+    picture: Array
+    source_file: str
+
+
+@dataclass(frozen=True)
+class Pointing:
+    """A frame's lens, if any fits it, and whether to trust it."""
+
+    lens: Lens | None
+    check: str = OK
+    fault: Skipped | None = None  # a lens's file that could not be used
+
+
+def hourly_batches(files: Iterable[RawFile], entry: Instrument, hours: int = 1) -> list[Batch]:
+    """One batch for each station and each stretch of `hours` from midnight, with its files in order of time."""
+    groups: dict[tuple[str, datetime], list[RawFile]] = defaultdict(list)
+    for file in sorted(files, key=lambda file: (file.start, str(file.path))):
+        start = file.start.replace(hour=file.start.hour // hours * hours, minute=0, second=0, microsecond=0)
+        groups[file.platform, start].append(file)
+    return [
+        Batch(entry.name, platform, f"{start:%Y%m%dT%H}", start, start + timedelta(hours=hours), tuple(group))
+        for (platform, start), group in sorted(groups.items())
+    ]
+
+
+def filter_of(file: RawFile, entry: Instrument) -> tuple[str | None, float]:
+    """The name of a file's filter, if the catalog gives one, and the height of its light."""
+    named = file.fields.get("wavelength") or (file.role if file.role in entry.wavelengths else None)
+    if not entry.wavelengths:
+        return named and "".join(each if each.isalnum() else "-" for each in named), entry.height_km
+    for name, height in entry.wavelengths.items():
+        if name.lstrip("0") == named.lstrip("0") if named else len(entry.wavelengths) == 1:
+            return name.replace("_", "-"), height
+    fault = f"its filter {named} has no height" if named else "its pattern needs {wavelength} to give its filter"
+    raise InputError(file.path, f"{fault}; the wavelengths of {entry.name} are {', '.join(entry.wavelengths)}")
+
+
+def lens_px(entry: Instrument) -> int:
+    """The shorter side to which larger frames are reduced before they are mapped."""
+    return max(256, 2 * entry.grid.cells)
+
+
+def _fitted(image: Array, shape: tuple[int, ...]) -> Array:
+    """An image of another shape or number of colours, whole and undistorted, on a dark ground."""
+    if image.ndim != len(shape):
+        image = np.repeat(image[..., None], 3, axis=2) if image.ndim == 2 else image.max(axis=2)
+    if image.shape == shape:
+        return image
+    scale = min(shape[0] / image.shape[0], shape[1] / image.shape[1])
+    rows, columns = round(image.shape[0] * scale), round(image.shape[1] * scale)
+    top, left = (shape[0] - rows) // 2, (shape[1] - columns) // 2
+    fitted = np.full(shape, image.min())
+    fitted[top : top + rows, left : left + columns] = resize_picture(image, (rows, columns))
+    return fitted
+
+
+def _stacked(pictures: list[Array], shape: tuple[int, ...]) -> Array:
+    return np.stack([each if each.shape == shape else _fitted(each, shape) for each in pictures])
+
+
+class Stream:
+    """The frames of one filter in one batch, which are reduced as they come so that memory follows the result."""
+
+    def __init__(
+        self, batch: Batch, entry: Instrument, cache: Path, wavelength: str, height_km: float, site: tuple[float, float]
+    ) -> None:
+        self.batch, self.entry, self.cache = batch, entry, cache
+        self.wavelength, self.height_km, self.site = wavelength, height_km, site
+        self.matrices: dict[Lens, sparse.csr_array] = {}
+        self.frames: list[tuple[Frame, Pointing, FloatArray | None]] = []
+
+    @property
+    def local(self) -> LocalGrid:
+        """The cells of the map."""
+        sizes, month = self.entry.grid, self.batch.start.date().replace(day=1)
+        return local_grid(*self.site, self.height_km, sizes.min_elevation_deg, sizes.cells, month)
+
+    def _mapped(self, picture: Array, lens: Lens) -> FloatArray:
+        if lens not in self.matrices:
+            self.matrices[lens] = regridding(self.local, lens, self.cache)
+        rows, columns, _ = lens.directions.shape
+        pixels = resize_picture(picture, (rows, columns)).reshape(rows * columns, *picture.shape[2:])
+        cells = self.entry.grid.cells
+        return (self.matrices[lens] @ pixels.astype(np.float32)).reshape(cells, cells, *picture.shape[2:])
+
+    def add(self, frame: Frame, pointing: Pointing) -> None:
+        """Take one frame, in any order."""
+        if pointing.lens and np.isnan(self.local.axes[0][0]):
+            pointing = Pointing(None, "too near the magnetic equator")
+        counts = self._mapped(frame.picture, pointing.lens) if pointing.lens else None
+        image = reduce_picture(frame.picture, self.entry.grid.image_px)
+        self.frames.append((Frame(frame.time, image, frame.source_file), pointing, counts))
+
+    def _map(self, grid: xr.Dataset, maps: list[FloatArray | None]) -> xr.Dataset:
+        shape = (self.local.cells, self.local.cells, *grid.image.shape[3:])
+        counts = _stacked([np.full(shape, np.nan, np.float32) if each is None else each for each in maps], shape)
+        np.minimum(counts, FILL - 1, out=counts)
+        mlat, mlon = self.local.axes
+        mlt = (mlon / 15 + mlt_offset(grid.time.values)[:, None]).astype(np.float32) % 24 % 24
+        glat, glon, elevation = (each.astype(np.float32) for each in self.local.places)
+        plane = ("mlat", "mlon")
+        described = {"long_name": "raw counts, mapped to the emission height", "units": "count"}
+        packed = {"dtype": "uint16", "_FillValue": FILL}
+        return grid.assign(
+            counts=xr.Variable(("time", *plane, *grid.image.dims[3:]), counts, described, packed)
+        ).assign_coords(
+            mlat=("mlat", mlat, {"units": "degree", "long_name": "AACGM-v2 latitude"}),
+            mlon=("mlon", mlon, {"units": "degree", "long_name": "AACGM-v2 longitude"}),
+            mlt=(("time", "mlon"), mlt, {"units": "hour", "long_name": "AACGM-v2 magnetic local time"}),
+            glat=(plane, glat, {"units": "degrees_north", "standard_name": "latitude"}),
+            glon=(plane, glon, {"units": "degrees_east", "standard_name": "longitude"}),
+            elevation=(plane, elevation, {"units": "degree", "long_name": "elevation seen from the station"}),
+        )
+
+    def grid(self) -> xr.Dataset:
+        """The frames in order of time, in the shape that most of them have."""
+        # A step of the cadence may span files, each of which gave a frame.
+        kept = compress(self.frames, self.batch.keep(np.array([each[0].time for each in self.frames])))
+        frames, pointings, maps = zip(*sorted(kept, key=lambda each: each[0].time), strict=True)
+        times = np.array([frame.time for frame in frames], dtype="datetime64[ms]")
+        images = [frame.picture for frame in frames]
+        image = _stacked(images, Counter(each.shape for each in images).most_common(1)[0][0])
+        lat, lon = self.site
+        day = self.batch.start.replace(hour=0, minute=0, second=0, microsecond=0)
+        mlat, mlon = map(float, to_magnetic(lat, lon, self.height_km, day))
+        along_time: dict[str, tuple[Any, dict[str, str]]] = {
+            "source_file": ([frame.source_file for frame in frames], {}),
+            "zenith_mlt": (to_mlt(mlon, times), {"units": "hour", "long_name": "magnetic local time overhead"}),
+            "lens": ([each.lens.name if each.lens else "none" for each in pointings], {"long_name": "lens model"}),
+            "pointing_check": ([each.check for each in pointings], {"long_name": "ok, or why the map is in doubt"}),
+        }
+        dimensions = ("time", "row", "column", "colour")[: image.ndim]
+        grid = xr.Dataset(
+            {"image": (dimensions, image, {"long_name": "the frame as the camera saw it, reduced", "units": "count"})}
+            | {name: ("time", *each) for name, each in along_time.items()},
+            {"time": times},
+            {
+                "site_lat": lat,
+                "site_lon": round((lon + 180) % 360 - 180, 6),
+                "zenith_mlat": mlat,
+                "zenith_mlon": mlon,
+                "wavelength": self.wavelength,
+                "hemisphere": "S" if (lat if np.isnan(mlat) else mlat) < 0 else "N",
+                "height_km": self.height_km,
+            },
+        )
+        # A camera with a lens model always has a map, so that frames which it fits can be joined later.
+        mapped = any(each.lens or each.check == MISFIT for each in pointings) and np.isfinite(self.local.axes[0][0])
+        return self._map(grid, list(maps)) if mapped else grid
+
+    def doubts(self) -> list[str]:
+        """What the run's summary should say of these frames' places; the same text for each batch of a station."""
+        station = f"{self.entry.name} {self.batch.platform}"
+        effects = {pointing.check: bool(pointing.lens) for _, pointing, _ in self.frames if pointing.check != OK}
+        return [
+            f"{station}: {'no skymap or lens model' if check == NO_LENS else check}; "
+            + (
+                "these frames are mapped, and flagged in pointing_check"
+                if mapped
+                else "frames are placed at its zenith"
+            )
+            for check, mapped in effects.items()
+        ]
+
+
+def gridded(streams: dict[str, Stream], skipped: list[Skipped]) -> Gridded:
+    """A batch's result."""
+    notes = sorted({note for stream in streams.values() for note in stream.doubts()})
+    faults = [pointing.fault for stream in streams.values() for _, pointing, _ in stream.frames if pointing.fault]
+    grids = {name: stream.grid() for name, stream in sorted(streams.items())}
+    return Gridded(grids, list(dict.fromkeys(skipped + faults)), notes)
