@@ -1,7 +1,7 @@
 """What the far-ultraviolet imagers share: from a frame and its view to a corrected dial, and from dials to streams."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
@@ -19,7 +19,6 @@ from ..geometry.sky import sun_position
 from ..grids import dial_coordinates
 
 MIN_SEEN_SHARE = 0.01  # of the dial; less is too little to tell dayglow from aurora
-BLOCK = 8
 SPIKE_SIGMAS = 6
 DROPOUT_SHARE = 0.25
 DROPOUT_SPAN = "15min"
@@ -33,8 +32,7 @@ class Frame:
     image: FloatArray
     view: View
     setup: int  # changes with the filter, gain, door or detector
-    pointing_check: str
-    source_file: str
+    facts: dict[str, str]  # stored along time: source_file, pointing_check and any others
 
 
 def pixel_noise(image: FloatArray) -> float:
@@ -50,6 +48,8 @@ def _middle(first: FloatArray, second: FloatArray, third: FloatArray) -> FloatAr
 
 def despike(image: FloatArray, noise: float) -> FloatArray:
     """The frame without particle hits: points and thin tracks, sharper than anything the optics can form."""
+    if not noise:
+        return image
     padded = np.pad(image, 1, mode="reflect")
     rows = _middle(padded[:-2], padded[1:-1], padded[2:])
     around = _middle(rows[:, :-2], rows[:, 1:-1], rows[:, 2:])
@@ -58,11 +58,16 @@ def despike(image: FloatArray, noise: float) -> FloatArray:
     return np.where(image - around > SPIKE_SIGMAS * noise + signal, around, image)
 
 
+def block_means(image: FloatArray, side: int) -> FloatArray:
+    """The means of squares of pixels; NaN for a square that lacks any."""
+    rows, columns = (size // side for size in image.shape)
+    strips = image[: rows * side, : columns * side].reshape(rows, side, -1).mean(axis=1)
+    return strips.reshape(rows, columns, side).mean(axis=2)
+
+
 def contrast(image: FloatArray) -> float:
     """How far the frame's bright parts stand above its dark ones, once the noise is averaged down."""
-    rows, columns = (size // BLOCK for size in image.shape)
-    blocks = image[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, -1).mean(axis=1)
-    blocks = blocks.reshape(-1, BLOCK).mean(axis=1)
+    blocks = block_means(image, 8)
     blocks = blocks[np.isfinite(blocks)]
     return float(np.ptp(np.percentile(blocks, [5, 99]))) if blocks.size else 0.0
 
@@ -112,12 +117,12 @@ class Dials:
     def add(self, frame: Frame) -> None:
         """Grid a frame, unless it is dark or sees no polar region."""
         noise = pixel_noise(frame.image)
-        image = despike(frame.image, noise) if noise else frame.image
+        image = despike(frame.image, noise)
         if not noise or (level := contrast(image)) < noise:
             self.left_out["dark or empty"] += 1
             return
-        clean = Frame(**vars(frame) | {"image": image})
-        facts = {name: getattr(frame, name) for name in ("time", "setup", "pointing_check", "source_file")}
+        clean = replace(frame, image=image)
+        facts = {"time": frame.time, "setup": frame.setup, "facts": frame.facts}
         before = len(self._rows)
         for hemisphere in "NS":
             radiance = to_dial(clean, Dial(self.entry.grid.cells), hemisphere, self.entry.height_km, self.slant)
@@ -148,8 +153,7 @@ class Dials:
             {
                 "radiance": (("time", "y", "x"), np.stack(list(rows.radiance)), {"units": units, "long_name": name}),
                 "setup": ("time", rows.setup.to_numpy(np.int32), {"long_name": "code of the camera's settings"}),
-                "pointing_check": ("time", rows.pointing_check.to_numpy(object)),
-                "source_file": ("time", rows.source_file.to_numpy(object)),
+                **{name: ("time", text.to_numpy(object)) for name, text in pd.DataFrame(list(rows.facts)).items()},
             },
             {
                 "time": rows.index.to_numpy("datetime64[ms]"),

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.io import readsav
 from scipy.linalg import orthogonal_procrustes
 
 from ..archive.files import Batch, RawFile
@@ -18,6 +17,7 @@ from ..geometry.pointing import WIC_SHAPE, wic_view
 from ..geometry.sight import View, degrees_between, unit
 from ..geometry.sky import earth_fixed
 from . import Gridded
+from .containers import read_idl
 from .fuv import Dials, Frame
 
 FORMAT = 1
@@ -67,14 +67,14 @@ def _parse(record: Any) -> SaveFile:
 
 def read_save_file(path: Path) -> SaveFile:
     """The one frame of a file."""
+    content = read_idl(path, MAX_BYTES)
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
-        (record,) = readsav(str(path))["imageinfo"]
+        if np.shape(content.get("imageinfo")) != (1,):
+            raise ValueError("it does not hold one imageinfo record")
         with np.errstate(all="ignore"):
-            return _parse(record)
-    except Exception as error:  # readsav raises bare Exceptions
-        raise InputError(path, f"not a readable WIC save file: {error}") from None
+            return _parse(content["imageinfo"][0])
+    except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
+        raise InputError(path, f"not a WIC save file: {error}") from None
 
 
 def checked_view(save: SaveFile, path: Path) -> tuple[View, str]:
@@ -116,7 +116,7 @@ def _frame(file: RawFile) -> Frame:
         raise InputError(file.path, f"it holds a frame of {save.time}, which is not the time in its name")
     view, check = checked_view(save, file.path)
     setup = round(np.nan_to_num(save.mcp_volts).clip(0, 10_000) / MCP_STEP_V)
-    return Frame(save.time, save.image, view, setup, check, file.name)
+    return Frame(save.time, save.image, view, setup, {"pointing_check": check, "source_file": file.name})
 
 
 def georegister(batch: Batch, entry: Instrument, cache: Path) -> Gridded:

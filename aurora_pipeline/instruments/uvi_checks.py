@@ -1,0 +1,197 @@
+"""Whether a day of UVI frames is timed and placed as we believe, judged by the day's own data.
+
+The published accounts of UVI disagree on the sign of its time shift and on which way its rows run. Either mistake
+gives believable pictures of the wrong place, so each day is tried against K0, the Sun and the oval.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import uniform_filter
+
+from ..arrays import Array, FloatArray
+from ..dial import RADIANS_PER_HOUR
+from ..geometry.dayglow import OVAL_MLAT, dayglow, slant_factor
+from ..geometry.magnetic import to_magnetic, to_mlt
+from ..geometry.sight import MAX_VIEW_DEG, View, lat_lon, zenith_cosine
+from ..geometry.sky import sun_position
+from .fuv import block_means, despike, pixel_noise
+from .uvi_k0 import K0
+from .uvi_level1 import Level1
+
+Outcome = Literal["passed", "failed", "unchecked"]
+SAMPLES = 12  # frames of each detector
+SEARCH = np.timedelta64(200, "s")
+MAX_TIME_ERROR_S = 20.0  # about half a frame; the rival readings of the stamp are 41 to 106 s away
+FLIPS = tuple(product((1, -1), repeat=2))
+BLOCK = 4
+MIN_BLOCKS = 100
+MIN_VOTES = 2
+
+
+@dataclass(frozen=True)
+class Check:
+    """One question asked of one detector's frames."""
+
+    name: str
+    outcome: Outcome
+    detail: str
+    detector: str = ""
+
+
+def _spread(records: pd.DataFrame) -> list[int]:
+    """A few records from all through the day."""
+    return list(records.index[np.unique(np.linspace(0, len(records) - 1, min(SAMPLES, len(records))).astype(int))])
+
+
+def _correlation(first: Array, second: Array) -> float:
+    """Pearson's, over what both know; zero if that is too little or either is flat."""
+    known = np.isfinite(first) & np.isfinite(second)
+    if known.sum() < MIN_BLOCKS or not (np.ptp(first[known]) and np.ptp(second[known])):
+        return 0.0
+    return float(np.corrcoef(first[known], second[known])[0, 1])
+
+
+def _clean(image: FloatArray) -> FloatArray:
+    return despike(image, pixel_noise(image))
+
+
+def _grain(image: FloatArray) -> FloatArray:
+    """The sign of each pixel against its neighbours: photon noise, which no other exposure shares."""
+    return np.sign(image - uniform_filter(np.nan_to_num(image), 3))
+
+
+def _twin(k0: K0, record: int, level1: Level1) -> tuple[int, tuple[int, int], bool] | None:
+    """The Level-1 record of a K0 picture, which way round it holds it, and whether it is surely that exposure."""
+    row, records = k0.records.loc[record], level1.records
+    distance = (records.time - row.time).abs()
+    near = list(distance[(records.fault == "") & (records.band == row.band) & (distance <= SEARCH)].sort_values().index)
+    if not near:
+        return None
+    ((picture, _),) = k0.images([record])
+    frames = {each: image for each, (image, _) in zip(near, level1.images(near), strict=True)}
+    theirs, grains = _grain(picture), {each: _grain(image) for each, image in frames.items()}
+    scores = sorted((_correlation(grains[each][::a, ::b], theirs), each, (a, b)) for each in near for a, b in FLIPS)
+    if scores[-1][0] > max(0.15, 2 * scores[-2][0]):
+        return scores[-1][1], scores[-1][2], True
+    # The scene changes slowly enough for the nearest frame to show which way round it lies.
+    ours, theirs = (block_means(_clean(image), BLOCK) for image in (frames[near[0]], picture))
+    (second, _), (best, flip) = sorted((_correlation(ours[::a, ::b], theirs), (a, b)) for a, b in FLIPS)[-2:]
+    return (near[0], flip, False) if best > 0.7 and 1 - second > 2 * (1 - best) else None
+
+
+def _time_check(offsets: Sequence[float]) -> Check:
+    if not offsets:
+        return Check("time", "unchecked", "no K0 picture was recognised as one Level-1 exposure")
+    offset = float(np.median(offsets))
+    detail = f"K0's time is {offset:+.1f} s from Level 1's exposure centre, in {len(offsets)} pictures"
+    return Check("time", "passed" if abs(offset) <= MAX_TIME_ERROR_S else "failed", detail)
+
+
+def _grid_check(errors: Sequence[float], tolerance_deg: float, hint: str = "") -> Check:
+    known = [error for error in errors if np.isfinite(error)]
+    if not known:
+        return Check("grid", "unchecked", "no frame could be compared with a K0 grid")
+    error = float(np.median(known))
+    detail = f"{error:.1f} degrees from K0's grid, in {len(known)} pictures"
+    if error <= tolerance_deg:
+        return Check("grid", "passed", detail)
+    return Check("grid", "failed", f"{detail} (the limit is {tolerance_deg:g}){hint}")
+
+
+def _against_k0(level1: Level1, k0: K0 | None, detector: str, band: str, tolerance_deg: float) -> list[Check]:
+    if k0 is None:
+        return [Check(name, "unchecked", "the day has no readable K0 file") for name in ("time", "grid")]
+    usable = k0.records[(k0.records.fault == "") & (k0.records.detector == detector)]
+    same_band = usable[usable.band == band]
+    offsets, errors, mirror_errors = [], [], []
+    for record in _spread(same_band if len(same_band) else usable):
+        if found := _twin(k0, record, level1):
+            twin, (rows, columns), sure = found
+            if sure:
+                offsets.append((k0.records.time[record] - level1.records.time[twin]).total_seconds())
+            elif abs(k0.records.time[record] - level1.records.time[twin]).total_seconds() > MAX_TIME_ERROR_S:
+                continue  # the Earth has turned since
+            errors.append(k0.grid_error(record, level1.view(twin), (rows, columns)))
+            mirror_errors.append(k0.grid_error(record, level1.view(twin), (-rows, columns)))
+    mirrored = _grid_check(mirror_errors, tolerance_deg).outcome == "passed"
+    hint = "; it would fit with its rows mirrored" if mirrored else ""
+    return [_time_check(offsets), _grid_check(errors, tolerance_deg, hint)]
+
+
+def _scene_fits(image: FloatArray, view: View, time: np.datetime64, height_km: float) -> FloatArray:
+    """How well a frame follows the Sun, and then the oval (first axis), as stored and mirrored (second axis)."""
+    blocks = block_means(_clean(image), BLOCK)
+    rows, columns = np.indices(blocks.shape).reshape(2, -1) * BLOCK + (BLOCK - 1) / 2
+    places = view.places(rows, columns, height_km)
+    view_cosine, sun_cosine = zenith_cosine(places, view.position), zenith_cosine(places, sun_position(time))
+    mlat, mlon = to_magnetic(*lat_lon(places), height_km, time)
+    # Near the magnetic equator there is no MLAT, and no aurora.
+    mlat, mlt = np.abs(np.nan_to_num(mlat)), to_mlt(np.nan_to_num(mlon), time)
+    oval = np.exp(-0.5 * ((mlat - 71 + 4 * np.cos(mlt * RADIANS_PER_HOUR)) / 4) ** 2)
+    fits = np.zeros((2, 2))
+    for way, values in enumerate((blocks.ravel(), blocks[::-1].ravel())):
+        seen = np.isfinite(values) & (view_cosine > np.cos(np.radians(MAX_VIEW_DEG)))
+        if seen.sum() < MIN_BLOCKS:
+            continue
+        clear = seen & ((mlat < OVAL_MLAT[0]) | (mlat > OVAL_MLAT[1]))
+        daylight = np.maximum(sun_cosine[clear] + 0.1, 0) * slant_factor(view_cosine[clear])
+        if daylight.size and np.ptp(daylight) > 0.15:
+            fits[0, way] = _correlation(values[clear], daylight)
+        aurora = values[seen] - dayglow(values[seen], sun_cosine[seen], view_cosine[seen], mlat[seen])
+        # One bright bulge must not outweigh the rest of the ring.
+        fits[1, way] = _correlation(np.sqrt(np.maximum(aurora, 0)), oval[seen])
+    return fits
+
+
+def _vote(name: str, claim: str, agree: Array, disagree: Array) -> Check:
+    """Most frames can tell nothing, being all dark or nearly their own mirror image, so only clear ones count."""
+    ayes, noes = int(agree.sum()), int(disagree.sum())
+    if noes >= MIN_VOTES and noes > 2 * ayes:
+        return Check(name, "failed", f"{noes} of {len(agree)} frames contradict that {claim}, and {ayes} confirm it")
+    if ayes >= MIN_VOTES and ayes > 2 * noes:
+        return Check(name, "passed", f"{ayes} of {len(agree)} frames confirm that {claim}, and {noes} contradict it")
+    return Check(name, "unchecked", f"too few of {len(agree)} frames show whether {claim}")
+
+
+def _against_the_scene(day: Level1 | K0, records: pd.DataFrame, height_km: float) -> list[Check]:
+    fits = np.zeros((0, 2, 2))
+    for record in _spread(records):
+        ((image, _),) = day.images([record])
+        fit = _scene_fits(image, day.view(record), records.time[record].to_datetime64(), height_km)
+        fits = np.append(fits, fit[None], axis=0)
+    sun, oval = fits[:, 0], fits[:, 1]
+    follows = (sun > 0.7) & (1 - sun[:, ::-1] > 2 * (1 - sun) + 0.02)
+    rings = (oval > 0.4) & (oval > oval[:, ::-1] + 0.2)
+    return [
+        _vote("dayglow", "the bright side faces the Sun", follows[:, 0], follows[:, 1] | (sun[:, 0] < -0.7)),
+        _vote("oval", "the oval rings the magnetic pole", rings[:, 0], rings[:, 1]),
+    ]
+
+
+def check_day(day: Level1 | K0, k0: K0 | None, band: str, height_km: float, tolerance_deg: float) -> list[Check]:
+    """The checks of each detector that took usable frames through the filter."""
+    checks = []
+    for detector, records in day.records[(day.records.fault == "") & (day.records.band == band)].groupby("detector"):
+        if isinstance(day, Level1):
+            found = _against_k0(day, k0, str(detector), band, tolerance_deg)
+        else:
+            found = [_grid_check([day.grid_error(each, day.view(each)) for each in records.index], tolerance_deg)]
+        found += _against_the_scene(day, records, height_km)
+        checks += [Check(each.name, each.outcome, each.detail, str(detector)) for each in found]
+    return checks
+
+
+def summary(checks: Sequence[Check], detector: str) -> str:
+    """What a detector's frames are marked with, if no check failed. Only K0 can vouch for a place to a degree."""
+    passed = {each.name: each for each in checks if each.detector == detector and each.outcome == "passed"}
+    others = " and ".join(name for name in ("dayglow", "oval") if name in passed)
+    if "grid" not in passed:
+        return f"partly checked: {others} only" if others else "unchecked"
+    untimed = any(each.name == "time" and each.detector == detector for each in checks) and "time" not in passed
+    grid = passed["grid"].detail.partition(",")[0]
+    return f"partly checked: {grid}, but not its time" if untimed else f"passed: {grid}"
