@@ -1,0 +1,162 @@
+"""Reading the detections that batches wrote, one small file for each grid and table.
+
+A whole archive has hundreds of thousands of them, so each platform's month is also kept as one bundle, and a file is
+opened only when it is new or has changed.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ..errors import Skipped
+from ..workspace import Workspace, atomic, cache_key
+
+FORMAT = 1
+ORIGIN = "_origin"  # in a bundle: the file that a row came from, as "day/name|size:time"
+UNREADABLE = (OSError, ValueError, pa.ArrowException)
+
+
+@dataclass(frozen=True)
+class Month:
+    """One table's files for one platform and month."""
+
+    kind: str
+    table: str
+    instrument: str
+    platform: str
+    month: str
+    origins: tuple[str, ...]
+
+    @property
+    def folder(self) -> Path:
+        """Where its days are, below the folder of detections."""
+        return Path(self.kind, self.table, self.instrument, self.platform)
+
+    @property
+    def key(self) -> str:
+        """Text that changes when any of the files does."""
+        return cache_key(FORMAT, self.folder, self.origins)
+
+
+def _entries(folder: Path | str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as found:
+            return sorted((each for each in found if each.name[0] != "."), key=lambda each: each.name)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+
+
+def _origins(day: os.DirEntry[str]) -> Iterator[str]:
+    for file in _entries(day.path):
+        try:
+            status = file.stat()
+        except FileNotFoundError:  # a batch has just withdrawn it
+            continue
+        if file.name.endswith(".parquet"):
+            yield f"{day.name}/{file.name}|{status.st_size}:{status.st_mtime_ns}"
+
+
+def scan(workspace: Workspace, kind: str, tables: Sequence[str]) -> list[Month]:
+    """What there is of these tables, without opening a file."""
+    found: dict[tuple[str, str, str, str], list[str]] = defaultdict(list)
+    for table in tables:
+        for instrument in _entries(workspace.detections / kind / table):
+            for platform in _entries(instrument.path):
+                for day in _entries(platform.path):
+                    found[table, instrument.name, platform.name, day.name[:6]] += _origins(day)
+    return [Month(kind, *where, tuple(origins)) for where, origins in found.items() if origins]
+
+
+def _read_file(path: Path) -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        table = file.read(use_threads=False)
+    # Files must agree in type, and pandas gives a column of nothing but nulls whichever type it likes.
+    columns = [
+        pa.nulls(len(each))
+        if each.null_count == len(each) and not pa.types.is_timestamp(each.type) and not pa.types.is_floating(each.type)
+        else each.cast(each.type.value_type)
+        if pa.types.is_dictionary(each.type)
+        else each
+        for each in table.columns
+    ]
+    return pa.table(columns, names=table.column_names)
+
+
+def _joined(parts: list[pa.Table]) -> pa.Table:
+    return pa.concat_tables(parts, promote_options="permissive") if parts else pa.table({})
+
+
+def _bundle(workspace: Workspace, month: Month) -> tuple[pa.Table, dict[str, Skipped]]:
+    """The month's rows, and by name the files that could not be read."""
+    path = workspace.cache / "detections" / month.folder / f"{month.month}.parquet"
+    parts, damaged, missing = [], {}, set(month.origins)
+    try:
+        with pq.ParquetFile(path) as file:
+            old = file.read()
+        if old.schema.metadata[b"key"] == month.key.encode():
+            return old.replace_schema_metadata(None), {}
+        parts.append(old.filter(pc.is_in(old[ORIGIN], pa.array(month.origins))).replace_schema_metadata(None))
+        missing -= set(parts[0][ORIGIN].unique().to_pylist())
+    except UNREADABLE:
+        pass  # there is no bundle yet, or it is made again
+    for origin in sorted(missing):
+        name = origin.rpartition("|")[0]
+        source = workspace.detections / month.folder / name
+        try:
+            rows = _read_file(source)
+        except FileNotFoundError:
+            continue
+        except UNREADABLE as error:
+            damaged[name] = Skipped(str(source), f"these detections are damaged, and their grid is left out ({error})")
+            continue
+        parts.append(rows.append_column(ORIGIN, pa.repeat(origin, len(rows))))
+    rows = _joined(parts)
+    if len(rows):
+        rows = rows.sort_by(ORIGIN)
+        with atomic(path) as partial:
+            pq.write_table(rows.replace_schema_metadata({"key": "" if damaged else month.key}), partial)
+    return rows, damaged
+
+
+def _in_order_of_time(parts: list[pa.Table]) -> pd.DataFrame:
+    """The parts as one table. They are let go column by column, so that two whole copies are never held."""
+    table = _joined(parts)
+    parts.clear()
+    if not len(table):
+        return pd.DataFrame()
+    order = np.argsort(table["time"].to_numpy(), kind="stable")
+    columns = {}
+    for name in table.column_names:
+        columns[name] = table[name].take(order).to_pandas()
+        table = table.drop_columns(name)
+    return pd.DataFrame(columns, copy=False)
+
+
+def load(
+    workspace: Workspace, months: Sequence[Month], tables: Sequence[str]
+) -> tuple[dict[str, pd.DataFrame], list[Skipped]]:
+    """Each table's rows in these months, sorted by time, and the files that could not be read."""
+    parts: dict[str, list[pa.Table]] = {name: [] for name in tables}
+    together: dict[tuple[str, str, str], list[Month]] = defaultdict(list)
+    for month in months:
+        together[month.instrument, month.platform, month.month].append(month)
+    skipped: list[Skipped] = []
+    for group in together.values():
+        bundles = {month.table: _bundle(workspace, month) for month in group}
+        damaged = [item for _, faults in bundles.values() for item in faults.items()]
+        skipped += [fault for _, fault in damaged]
+        for table, (rows, _) in bundles.items():
+            if len(rows):
+                # A grid goes from every table, or a pass whose arcs are unreadable would count as one without arcs.
+                for name, _ in damaged:
+                    rows = rows.filter(pc.invert(pc.starts_with(rows[ORIGIN], f"{name}|")))
+                parts[table].append(rows.drop_columns(ORIGIN))
+    return {name: _in_order_of_time(parts[name]) for name in tables}, skipped

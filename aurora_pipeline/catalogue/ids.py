@@ -1,0 +1,223 @@
+"""Lasting names for events.
+
+A new id is made from the event alone, never from a counter or the clock, so an interrupted run and an undisturbed one
+agree. A ledger then remembers where each id was last seen, and hands it to the event that is found there next time.
+An id whose event has gone stays in the ledger: it is never given to another, and comes back if the event does.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ..arrays import Array, BoolArray
+from ..dial import mlt_difference, to_xy
+from ..errors import InputError
+from ..workspace import Workspace, atomic
+
+FORMAT = 1
+STREAM = ("instrument", "platform", "hemisphere", "wavelength")
+TIMES = ("time", "start", "end")
+LEDGER = pa.schema(
+    [
+        *((name, pa.string()) for name in ("event_id", *STREAM, "label")),
+        *((name, pa.timestamp("ms")) for name in TIMES),
+        *((name, pa.float64()) for name in ("mlat", "mlt")),
+    ],
+    metadata={"format": str(FORMAT)},
+)
+# How far an event may move and still be the same one. Passes are 100 minutes apart, and onsets at least 10.
+SHIFT_MS = {"arcs": 15 * 60_000, "substorms": 6 * 60_000}
+ARC_SHIFT_DEG = 5.0
+ONSET_SHIFT_H = 3.0
+MIN_OVERLAP = 0.5
+STREAM_STRIDE_MS = 1 << 43  # 278 years: puts each imager on a stretch of the time axis of its own
+Keys = dict[str, Array]
+
+
+def _text(events: pd.DataFrame, name: str) -> pa.ChunkedArray:
+    values = pa.array(events[name], from_pandas=True) if name in events else pa.nulls(len(events))
+    return pa.chunked_array(values if isinstance(values, pa.ChunkedArray) else [values]).cast(pa.string()).fill_null("")
+
+
+def _codes(old: pd.DataFrame, new: pd.DataFrame, names: tuple[str, ...]) -> list[Array]:
+    """For both tables, numbers that are equal where these columns are."""
+    codes = np.zeros(len(old) + len(new), dtype=np.int64)
+    for name in names:
+        both = pa.chunked_array(_text(old, name).chunks + _text(new, name).chunks, pa.string())
+        distinct = both.unique()
+        codes = pd.factorize(codes * len(distinct) + pc.index_in(both, distinct).to_numpy())[0]
+    return np.split(codes, [len(old)])
+
+
+def _keys(events: pd.DataFrame, stream: Array, label: Array) -> Keys:
+    times = {name: events[name].fillna(events["time"]).to_numpy("datetime64[ms]").astype(np.int64) for name in TIMES}
+    places = {name: events[name].to_numpy(float, na_value=np.nan) for name in ("mlat", "mlt")}
+    return {name: each + stream * STREAM_STRIDE_MS for name, each in times.items()} | places | {"label": label}
+
+
+def _distinct(hashes: Array) -> Array:
+    """Hashes in which each repeat is told apart by its place among its twins."""
+    each = pd.Series(hashes)
+    return hashes + each.groupby(each).cumcount().to_numpy(np.uint64) if each.duplicated().any() else hashes
+
+
+def _signature(keys: Keys) -> Array:
+    # Places are compared coarsely enough that storing them changes nothing.
+    rounded = {
+        name: np.nan_to_num(each).round(3) + 0.0 if name in ("mlat", "mlt") else each for name, each in keys.items()
+    }
+    return _distinct(pd.util.hash_pandas_object(pd.DataFrame(rounded, copy=False), index=False).to_numpy())
+
+
+def _starting_within(starts: Array, first: Array, last: Array) -> tuple[Array, Array]:
+    """Every pair of a start and a span that holds it."""
+    order = np.argsort(starts, kind="stable")
+    low, high = np.searchsorted(starts[order], first, "left"), np.searchsorted(starts[order], last, "right")
+    counts = np.maximum(high - low, 0)
+    spans = np.repeat(np.arange(len(first)), counts)
+    return order[np.arange(len(spans)) + (low - np.cumsum(counts) + counts)[spans]], spans
+
+
+def _candidates(old: Keys, new: Keys, kind: str) -> tuple[Array, Array]:
+    """Pairs from one imager that are close in time."""
+    if kind in SHIFT_MS:
+        return _starting_within(old["time"], new["time"] - SHIFT_MS[kind], new["time"] + SHIFT_MS[kind])
+    later_old, earlier_new = _starting_within(old["start"], new["start"], new["end"])
+    later_new, earlier_old = _starting_within(new["start"], old["start"] + 1, old["end"])
+    return np.concatenate([later_old, earlier_old]), np.concatenate([earlier_new, later_new])
+
+
+def _costs(old: Keys, new: Keys, kind: str, i: Array, j: Array) -> Array:
+    """How unlike each pair is; infinite where they cannot be one event."""
+    if kind == "arcs":
+        (x, y), (u, v) = to_xy(old["mlat"], old["mlt"]), to_xy(new["mlat"], new["mlt"])
+        distance = np.hypot(x[i] - u[j], y[i] - v[j])
+        return np.where(distance <= ARC_SHIFT_DEG, distance, np.inf)
+    if kind == "substorms":
+        apart = np.nan_to_num(np.abs(mlt_difference(old["mlt"][i], new["mlt"][j]))) / ONSET_SHIFT_H
+        return np.where(apart <= 1, apart + np.abs(old["time"][i] - new["time"][j]) / SHIFT_MS[kind], np.inf)
+    # An interval that grew or shrank is the same one; under another label, only if it is much the same interval.
+    lengths = (old["end"] - old["start"] + 1)[i], (new["end"] - new["start"] + 1)[j]
+    shared = np.minimum(old["end"][i], new["end"][j]) - np.maximum(old["start"][i], new["start"][j]) + 1
+    of_both = shared / np.maximum(lengths[0] + lengths[1] - shared, 1)
+    relabelled = old["label"][i] != new["label"][j]
+    enough = np.where(relabelled, of_both, shared / np.maximum(np.minimum(*lengths), 1)) >= MIN_OVERLAP
+    return np.where(enough, relabelled + 1 - of_both, np.inf)
+
+
+def _closest_first(i: Array, j: Array, costs: Array) -> tuple[Array, Array]:
+    order = np.lexsort((j, i, costs))[: np.isfinite(costs).sum()]
+    i, j = i[order], j[order]
+    taken = [(i[:0], j[:0])]
+    while len(i):
+        best = ~pd.Index(i).duplicated() & ~pd.Index(j).duplicated()
+        taken.append((i[best], j[best]))
+        free = ~np.isin(i, i[best]) & ~np.isin(j, j[best])
+        i, j = i[free], j[free]
+    return np.concatenate([each for each, _ in taken]), np.concatenate([each for _, each in taken])
+
+
+def _others(count: int, taken: Array) -> Array:
+    free = np.ones(count, dtype=bool)
+    free[taken] = False
+    return np.flatnonzero(free)
+
+
+def match(old: pd.DataFrame, new: pd.DataFrame, kind: str) -> tuple[Array, Array]:
+    """Positions in two tables of the rows that are the same event, one to one."""
+    if old.empty or new.empty:
+        return np.array([], dtype=int), np.array([], dtype=int)
+    before, after = map(_keys, (old, new), _codes(old, new, STREAM), _codes(old, new, ("label",)))
+    # On a rerun nearly every event is just as it was, and needs no search.
+    same = pd.Index(_signature(before)).get_indexer(_signature(after))
+    kept_new = np.flatnonzero(same >= 0)
+    kept_old = same[kept_new]
+    rest_old, rest_new = _others(len(old), kept_old), _others(len(new), kept_new)
+    before = {name: each[rest_old] for name, each in before.items()}
+    after = {name: each[rest_new] for name, each in after.items()}
+    i, j = _candidates(before, after, kind)
+    i, j = _closest_first(i, j, _costs(before, after, kind, i, j))
+    return np.concatenate([kept_old, rest_old[i]]), np.concatenate([kept_new, rest_new[j]])
+
+
+def _digits(numbers: Array, width: int) -> pa.Array:
+    return pc.utf8_lpad(pa.array(numbers).cast(pa.string()), width, "0")
+
+
+def _mint(events: pa.Table, kind: str, taken: pa.ChunkedArray) -> pa.Array:
+    """Ids such as `ssusi-f17-20110806T103215-3fa2c1`, unlike each other and those that are taken."""
+    # An interval's middle moves as later frames arrive, so it is named by what does not.
+    times = pd.DatetimeIndex(
+        pc.coalesce(events["start" if kind == "morphology" else "time"], events["time"]).to_numpy()
+    )
+    day = _digits(times.year * 10_000 + times.month * 100 + times.day, 8)
+    clock = _digits(times.hour * 10_000 + times.minute * 100 + times.second, 6)
+    stamp = pc.binary_join_element_wise(day, clock, "T")
+    traits = events.select([*STREAM, "label"]).to_pandas(strings_to_categorical=True).assign(kind=sum(kind.encode()))
+    if kind == "arcs":
+        traits = traits.assign(
+            **{name: np.nan_to_num(events[name].to_numpy()).round(1) + 0.0 for name in ("mlat", "mlt")}
+        )
+    hashes = pd.util.hash_pandas_object(traits.assign(second=times.as_unit("s").asi8), index=False).to_numpy(copy=True)
+    while True:
+        letters = np.frombuffer(b"0123456789abcdef", "S1")[
+            (hashes.astype("<u8").view(np.uint8).reshape(-1, 8)[:, :6]) % 16
+        ]
+        tail = pa.array(np.ascontiguousarray(letters).view("S6").ravel()).cast(pa.string())
+        ids = pc.binary_join_element_wise(events["instrument"], events["platform"], stamp, tail, "-").combine_chunks()
+        clash = pd.Index(ids.dictionary_encode().indices).duplicated() | pc.is_in(ids, taken).to_numpy(False)
+        if not clash.any():
+            return ids
+        hashes[clash] = pd.util.hash_array(_distinct(hashes[clash]))
+
+
+def ledger_path(workspace: Workspace, kind: str) -> Path:
+    """Where a kind's ids are kept."""
+    return workspace.ids / f"{kind}.parquet"
+
+
+def _read_ledger(path: Path) -> pa.Table:
+    if not path.exists():
+        return LEDGER.empty_table()
+    try:
+        with pq.ParquetFile(path) as file:
+            version = int(file.schema_arrow.metadata[b"format"])
+            if version > FORMAT:
+                raise InputError(path, f"it has format {version}, and this release reads up to {FORMAT}")
+            return file.read().cast(LEDGER)
+    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+        raise InputError(path, f"the ledger of ids cannot be read; restore it from a backup ({error})") from None
+
+
+def _entries(events: pd.DataFrame) -> pa.Table:
+    """Events as the ledger keeps them, without their ids."""
+    columns = {name: _text(events, name) for name in (*STREAM, "label")}
+    columns |= {name: pa.array(events[name].to_numpy("datetime64[ms]")) for name in TIMES}
+    columns |= {
+        name: pa.array(events[name].to_numpy(float, na_value=np.nan), from_pandas=True) for name in ("mlat", "mlt")
+    }
+    return pa.table(columns)
+
+
+def assign(events: pd.DataFrame, kind: str, workspace: Workspace) -> tuple[pd.Series, BoolArray]:
+    """Each event's id, and whether it is new. The ledger is saved first, so no id is published that it lacks."""
+    path = ledger_path(workspace, kind)
+    ledger = _read_ledger(path)
+    old, known = match(ledger.drop_columns("event_id").to_pandas(strings_to_categorical=True), events, kind)
+    fresh = _others(len(events), known)
+    entries = _entries(events)
+    minted = _mint(entries if len(fresh) == len(entries) else entries.take(fresh), kind, ledger["event_id"])
+    source = np.empty(len(events), dtype=int)
+    source[known], source[fresh] = old, len(ledger) + np.arange(len(fresh))
+    ids = pa.chunked_array([*ledger["event_id"].chunks, minted]).take(source)
+    updated = pa.concat_tables(
+        [entries.add_column(0, "event_id", ids).cast(LEDGER), ledger.take(_others(len(ledger), old))]
+    )
+    if not updated.equals(ledger):
+        with atomic(path) as partial:
+            pq.write_table(updated, partial, compression="zstd")
+    return ids.to_pandas().set_axis(events.index), source >= len(ledger)

@@ -1,0 +1,173 @@
+"""The one step that turns detections, verdicts and OMNI into the four catalogues.
+
+Each file is replaced in one move and records what it was made from, so a kill at any moment leaves whole catalogues,
+and the next call knows what is left to do.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..data_catalog import DataCatalog, Omni
+from ..errors import Skipped
+from ..omni import store
+from ..omni.join import months_read, with_history
+from ..workspace import PARTIAL_SUFFIX, SOFTWARE_VERSION, Workspace, atomic, cache_key, file_stamp
+from . import detections, ids, verdicts
+from .columns import KINDS, derivation_for
+from .read import ABOUT, FORMAT, about, catalogue_path, omni_settings
+from .schema import CATALOGUES, KIND, arrow_schema, columns_of, conform
+
+GROUP_ROWS = 50_000
+NEW_COLUMNS = ["kind", "event_id", "time", "platform", "label", "confidence", "mlat", "mlt"]
+
+
+@dataclass(frozen=True)
+class Published:
+    """What the catalogues hold now."""
+
+    counts: dict[str, int]  # rows of each, coverage included
+    new: pd.DataFrame  # events that were given their id by this call, with zoneless times
+    skipped: list[Skipped] = field(default_factory=list)  # damaged detections
+
+
+def _write(path: Path, schema: pa.Schema, parts: Iterable[pa.Table], record: dict[str, Any]) -> None:
+    schema = schema.with_metadata({ABOUT: json.dumps(record)})
+    repeating = [each.name for each in schema if each.type == pa.string() and each.name != "event_id"]
+    with atomic(path) as partial, pq.ParquetWriter(partial, schema, use_dictionary=repeating) as writer:
+        for part in parts:
+            writer.write_table(part)
+
+
+def _stamp(path: Path) -> str | None:
+    return file_stamp(path) if path.exists() else None
+
+
+def _stacked(parts: list[pd.DataFrame], schema: pa.Schema) -> pd.DataFrame:
+    """The instruments' tables as one, which has its columns even when there are none."""
+    parts = [part for part in parts if len(part)]
+    if parts:
+        return pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0].reset_index(drop=True)
+    zoneless = [each.with_type(pa.timestamp("ms")) if pa.types.is_timestamp(each.type) else each for each in schema]
+    return pa.schema(zoneless).empty_table().to_pandas()
+
+
+@dataclass(frozen=True)
+class _Publisher:
+    """One kind's events, and its share of the coverage."""
+
+    workspace: Workspace
+    settings: Omni
+    kind: str
+
+    @property
+    def coverage_path(self) -> Path:
+        return self.workspace.cache / "coverage" / f"{self.kind}.parquet"
+
+    def _schema(self, catalogue: str) -> pa.Schema:
+        return arrow_schema(columns_of(catalogue, self.settings))
+
+    def _with_omni(self, rows: pd.DataFrame, schema: pa.Schema) -> Iterator[pa.Table]:
+        order = np.argsort(rows["time"].to_numpy("datetime64[ms]"), kind="stable")
+        windows = self.settings.windows_min[self.kind]  # type: ignore[index]
+        for first in range(0, len(order), GROUP_ROWS):
+            part = rows.take(order[first : first + GROUP_ROWS])
+            omni = with_history(self.workspace, self.settings, part["time"], windows)
+            rose = (omni["ae_rise"].astype("Float64") >= 100).mask(omni["ae_rise"].isna())
+            part = pd.concat([part.drop(columns=omni.columns, errors="ignore"), omni], axis="columns")
+            yield conform(part.assign(kind=self.kind, omni_dataset=self.settings.dataset, ae_rise_100=rose), schema)
+
+    def _derive(self, months: list[detections.Month]) -> tuple[list[pd.DataFrame], list[pd.DataFrame], list[Skipped]]:
+        derivation = derivation_for(self.kind)
+        events, coverage, skipped = [], [], []
+        for _, own in groupby(sorted(months, key=lambda each: each.instrument), key=lambda each: each.instrument):
+            tables, faults = detections.load(self.workspace, list(own), derivation.TABLES)
+            skipped += faults
+            if any(len(each) for each in tables.values()):
+                found, watched = derivation.derive(tables)
+                events.append(found)
+                coverage.append(watched)
+        return events, coverage, skipped
+
+    def publish(self) -> tuple[pd.DataFrame | None, list[Skipped]]:
+        """Write both files, unless nothing that they depend on has changed. Returns the new events."""
+        path, schema = catalogue_path(self.workspace, self.kind), self._schema(self.kind)
+        coverage_schema = self._schema("coverage")
+        # Inputs are stamped before they are read, so one that changes meanwhile is read again next time.
+        months = detections.scan(self.workspace, self.kind, derivation_for(self.kind).TABLES)
+        omni_stamps = store.stamps(self.workspace, self.settings.dataset)
+        judged = {each.name: _stamp(each) for each in (self.workspace.verdicts / self.kind).glob("[!.]*")}
+        record = _record(self.settings)
+        inputs = (record, str(schema), str(coverage_schema), [each.key for each in months], judged)
+
+        def key(omni_months: list[str]) -> str:
+            made = (ids.ledger_path(self.workspace, self.kind), self.coverage_path)
+            return cache_key(inputs, [omni_stamps.get(each) for each in omni_months], [_stamp(each) for each in made])
+
+        last = about(path)
+        if "key" in last and last["key"] == key(last["omni_months"]):
+            return None, [Skipped(**each) for each in last["skipped"]]
+
+        found, watched, skipped = self._derive(months)
+        coverage = _stacked(watched, coverage_schema)
+        _write(self.coverage_path, coverage_schema, self._with_omni(coverage, coverage_schema), record)
+        omni_months = months_read(coverage["time"])
+        events = _stacked(found, schema)
+        del found, watched, coverage
+        events["event_id"], fresh = ids.assign(events, self.kind, self.workspace)
+        new = events.loc[fresh, NEW_COLUMNS[1:]].assign(kind=self.kind)
+        events = verdicts.apply(events, self.kind, self.workspace)
+        omni_months = sorted({*omni_months, *months_read(events["time"])})
+        state = {"key": key(omni_months), "omni_months": omni_months, "skipped": [asdict(each) for each in skipped]}
+        _write(path, schema, self._with_omni(events, schema), record | state)
+        return new, skipped
+
+
+def _record(settings: Omni) -> dict[str, Any]:
+    return {"format": FORMAT, "software_version": SOFTWARE_VERSION, "omni": settings.model_dump(mode="json")}
+
+
+def _row_groups(paths: Iterable[Path]) -> Iterator[pa.Table]:
+    for path in paths:
+        with pq.ParquetFile(path) as file:
+            yield from map(file.read_row_group, range(file.num_row_groups))
+
+
+def _publish_coverage(workspace: Workspace, settings: Omni, shares: list[Path]) -> None:
+    path, key = catalogue_path(workspace, "coverage"), cache_key([file_stamp(each) for each in shares])
+    if about(path).get("key") != key:
+        schema = arrow_schema(columns_of("coverage", settings))
+        _write(path, schema, _row_groups(shares), _record(settings) | {"key": key})
+
+
+def _prepare(workspace: Workspace, settings: Omni) -> None:
+    """Make every catalogue readable before the long work begins, and clear what a killed call left."""
+    for folder in (workspace.catalogue, workspace.ids, workspace.cache / "coverage"):
+        for left in folder.glob(f"**/.*.parquet.*{PARTIAL_SUFFIX}"):
+            left.unlink()
+    for name in CATALOGUES:
+        if not (path := catalogue_path(workspace, name)).exists():
+            _write(path, arrow_schema(columns_of(name, settings)), (), _record(settings))
+
+
+def publish(workspace: Workspace, catalog: DataCatalog | None = None) -> Published:
+    """Bring the catalogues up to date. Without a data catalog, OMNI is joined as it was last time."""
+    with workspace.lock("publish"):
+        settings = catalog.omni if catalog else omni_settings(workspace)
+        _prepare(workspace, settings)
+        publishers = [_Publisher(workspace, settings, kind) for kind in KINDS]
+        results = [each.publish() for each in publishers]
+        _publish_coverage(workspace, settings, [each.coverage_path for each in publishers])
+        counts = {name: pq.read_metadata(catalogue_path(workspace, name)).num_rows for name in CATALOGUES}
+    new = _stacked(
+        [each for each, _ in results if each is not None], arrow_schema([KIND, *columns_of("arcs", settings)])
+    )
+    return Published(counts, new[NEW_COLUMNS], [fault for _, faults in results for fault in faults])

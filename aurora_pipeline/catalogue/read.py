@@ -1,0 +1,129 @@
+"""Reading what has been published. Times come back zone-aware, in UTC."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from ..data_catalog import Omni, load_catalog
+from ..errors import InputError, UsageError
+from ..omni.join import at_times
+from ..workspace import Workspace
+from . import detections
+from .columns import KINDS
+from .schema import CATALOGUES, TYPES
+from .selection import FILTERED, USUAL, Selection
+
+FORMAT = 1
+ABOUT = b"aurora"  # the key of what a file says of itself, as JSON
+
+
+def catalogue_path(workspace: Workspace, kind: str) -> Path:
+    """The one file of a catalogue's folder."""
+    if kind not in CATALOGUES:
+        raise UsageError(f"no catalogue is called {kind!r}; there are {', '.join(CATALOGUES)}")
+    return workspace.catalogue / kind / f"{kind}.parquet"
+
+
+def about(path: Path) -> dict[str, Any]:
+    """What a published file says of itself; nothing if it is absent or damaged."""
+    try:
+        return json.loads(pq.read_schema(path).metadata[ABOUT])
+    except (*detections.UNREADABLE, KeyError, TypeError):
+        return {}
+
+
+def omni_settings(workspace: Workspace) -> Omni:
+    """The OMNI settings of the last publication, or the packaged ones if there was none."""
+    recorded = (about(catalogue_path(workspace, kind)).get("omni") for kind in CATALOGUES)
+    settings = next(filter(None, recorded), None)
+    return Omni.model_validate(settings) if settings else load_catalog().omni
+
+
+@contextmanager
+def opened(workspace: Workspace, kind: str) -> Iterator[pq.ParquetFile]:
+    """A catalogue's file, which stays as it is while open, even if a run publishes meanwhile."""
+    path = catalogue_path(workspace, kind)
+    if not path.exists():
+        raise UsageError(
+            f"{workspace.root} has no catalogues yet; make them with `aurora run`, or name another workspace"
+        )
+    try:
+        file = pq.ParquetFile(path)
+    except detections.UNREADABLE as error:
+        raise InputError(path, f"damaged; the next run publishes it again ({error})") from None
+    with file:
+        yield file
+
+
+def _may_hold(group: pq.RowGroupMetaData, position: int, selection: Selection) -> bool:
+    times, (start, end) = group.column(position).statistics, selection.span
+    if times is None or not times.has_min_max:
+        return True
+    return not (start and times.max.replace(tzinfo=None) < start) and not (
+        end and times.min.replace(tzinfo=None) >= end
+    )
+
+
+def pieces(file: pq.ParquetFile, selection: Selection, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+    """The selected rows, a part at a time, so that memory does not grow with the catalogue."""
+    names = file.schema_arrow.names
+    if unknown := set(columns or ()) - set(names):
+        raise UsageError(f"the catalogue has no column called {', '.join(sorted(unknown))}")
+    condition = selection.condition(names)
+    wanted = list(dict.fromkeys(names if columns is None else columns))
+    needed = [name for name in names if name in wanted or name in FILTERED]
+    for group in range(file.num_row_groups):
+        if _may_hold(file.metadata.row_group(group), names.index("time"), selection):
+            rows = file.read_row_group(group, needed).filter(condition).select(wanted)
+            if len(rows):
+                yield rows
+
+
+def read_catalogue(
+    workspace: Workspace, kind: str, selection: Selection = USUAL, columns: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """The selected rows of `morphology`, `arcs`, `substorms` or `coverage`, as `pandas.read_parquet` gives them."""
+    with opened(workspace, kind) as file:
+        parts = list(pieces(file, selection, columns))
+        if not parts:
+            parts = [file.schema_arrow.empty_table().select(list(dict.fromkeys(columns or file.schema_arrow.names)))]
+    table = pa.concat_tables(parts)
+    del parts
+    return table.to_pandas(split_blocks=True, self_destruct=True).copy(deep=False)
+
+
+def frame_pieces(workspace: Workspace, kind: str, selection: Selection) -> Iterator[pd.DataFrame]:
+    """What the model said of each selected frame or pass, with OMNI at its time, a month at a time."""
+    if kind not in KINDS:
+        raise UsageError(f"frames belong to {', '.join(KINDS)}, not to {kind!r}")
+    settings = omni_settings(workspace)
+    # A pass over midnight is filed under the day on which it began.
+    start, end = selection.span
+    first, last = (
+        f"{start - pd.Timedelta(days=2):%Y%m}" if start else "",
+        f"{end + pd.Timedelta(days=2):%Y%m}" if end else "9",
+    )
+    months = [each for each in detections.scan(workspace, kind, ["frames"]) if first <= each.month <= last]
+    for month in sorted({each.month for each in months}):
+        tables, skipped = detections.load(workspace, [each for each in months if each.month == month], ["frames"])
+        if skipped:
+            raise InputError(skipped[0].file, skipped[0].cause)
+        if len(tables["frames"]):
+            rows = pa.Table.from_pandas(tables.pop("frames"), preserve_index=False).replace_schema_metadata(None)
+            zoned = [
+                each.with_type(TYPES["time"]) if pa.types.is_timestamp(each.type) else each for each in rows.schema
+            ]
+            frames = rows.cast(pa.schema(zoned), safe=False).filter(selection.condition(rows.column_names)).to_pandas()
+            yield frames.assign(omni_dataset=settings.dataset, **at_times(workspace, settings, frames["time"]))
+
+
+def read_frames(workspace: Workspace, kind: str, selection: Selection = USUAL) -> pd.DataFrame:
+    """One row for each selected frame or pass: what the model said, and OMNI at its time."""
+    parts = list(frame_pieces(workspace, kind, selection))
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"time": pd.DatetimeIndex([], tz="UTC")})

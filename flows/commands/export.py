@@ -1,0 +1,72 @@
+"""`aurora export`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...errors import UsageError
+from .options import DEFAULT_WORKSPACE, EndOption, StartOption, WorkspaceOption
+
+Catalogue = StrEnum("Catalogue", ["morphology", "arcs", "substorms", "coverage"])
+FileFormat = StrEnum("FileFormat", ["parquet", "csv", "supermag", "hpevent", "votable"])
+
+
+def export(
+    kind: Annotated[Catalogue | None, typer.Argument(help="The catalogue to write.", show_default=False)] = None,
+    file_format: Annotated[
+        FileFormat | None, typer.Option("--format", help="By default, from the file's name.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="By default, in the workspace's exports/.")
+    ] = None,
+    start: StartOption = None,
+    end: EndOption = None,
+    instrument: Annotated[list[str] | None, typer.Option(help="Only this instrument; may be repeated.")] = None,
+    platform: Annotated[list[str] | None, typer.Option(help="Only this station or satellite; may be repeated.")] = None,
+    hemisphere: Annotated[str | None, typer.Option(help="N or S.")] = None,
+    label: Annotated[list[str] | None, typer.Option(help="Only this label; may be repeated.")] = None,
+    min_confidence: Annotated[float | None, typer.Option(help="From 0 to 1; events confirmed in review pass.")] = None,
+    verdict: Annotated[
+        list[str] | None, typer.Option(help="accepted, rejected, relabelled, added or unreviewed; may be repeated.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Keep rejected events and onset_not_seen too.")] = False,
+    frames: Annotated[bool, typer.Option("--frames", help="One row for each frame or pass, not each event.")] = False,
+    release: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Freeze all four catalogues, whole, as releases/NAME.")
+    ] = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Write a catalogue for other tools, or freeze a release to cite."""
+    from ...catalogue import export as exports
+    from ...catalogue.selection import USUAL, Selection
+    from ...workspace import Workspace
+
+    place = Workspace.at(workspace)
+    selection = Selection(
+        start,
+        end,
+        instrument or (),
+        platform or (),
+        label or (),
+        hemisphere,
+        min_confidence,
+        verdict or (),
+        (),
+        everything,
+    )
+    if release is not None:
+        from ...catalogue.release import freeze
+
+        if kind or file_format or output or frames or selection != USUAL:
+            raise UsageError("a release holds all four catalogues whole; give --release and --workspace alone")
+        typer.echo(f"Froze {freeze(place, release)}; its README.md says what changed.")
+        return
+    if kind is None:
+        raise UsageError(f"name a catalogue ({', '.join(Catalogue)}), or give --release NAME")
+    name = file_format.value if file_format else exports.format_for(output) if output else "csv"
+    stem = "_".join([kind.value, *["frames"] * frames, *["supermag"] * (name == "supermag")])
+    output = output.expanduser() if output else place.exports / f"{stem}{exports.FORMATS[name].suffix}"
+    count = (exports.export_frames if frames else exports.export)(place, kind.value, name, output, selection)
+    typer.echo(f"Wrote {count:,} {'row' if count == 1 else 'rows'} to {output}")
