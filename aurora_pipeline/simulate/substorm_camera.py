@@ -95,6 +95,8 @@ class Camera:
         noise = rng.standard_normal(frames.shape, dtype=np.float32)
         if self.cell_deg < 0.5 or rng.random() < 0.4:  # pixels larger than cells
             noise = 2 * uniform_filter1d(uniform_filter1d(noise, 2, axis=1), 2, axis=2)
+        if rng.random() < 0.3:  # exposures of two lengths
+            noise[rng.random(len(frames)) < 0.4] *= 1.4
         frames += grain * np.sqrt(frames + floor + dayglow) * noise
         flicker = rng.standard_normal((3, len(frames), 1, 1), dtype=np.float32) * log_uniform(rng, 0.005, 0.06)
         waves = np.cos(sunward / rng.uniform(3, 12) + elapsed / rng.uniform(15, 60) + rng.uniform(0, 7))

@@ -111,12 +111,12 @@ class Sky:
         times = np.sort(np.asarray(onset_minutes, dtype=float)) if plain else self._onset_times(minutes)
         self._shape_oval(minutes, times)
         self.brightenings: list[Brightening] = []
-        for minute in times:
-            self._add_substorm(float(minute), plain)
         span = minutes + 60
         for minute in rng.uniform(-60, minutes, rng.poisson(climate.decoys_per_hour * span / 60)):
             if not plain or np.all(np.abs(times - minute) > 20):
                 self.brightenings.append(self._decoy(float(minute)))
+        for minute in times:
+            self._add_substorm(float(minute), plain)
         self.onsets = [each for each in self.brightenings if each.kind == "onset" and 0 <= each.minute < minutes]
 
     def _onset_times(self, minutes: float) -> FloatArray:
@@ -189,6 +189,9 @@ class Sky:
             onset = replace(
                 onset, gain=6, rise_min=2, hold_min=20, half_width_h=0.35, poleward_deg=7, spread_min=12, spot=0.8
             )
+        if minute > 0:  # an onset is by definition a clear brightening, whatever was there before
+            around = self.draw(minute, columns=[int(onset.mlt / MLT_STEP)])[0, np.abs(MLAT_AXIS - onset.mlat) < 3]
+            onset = replace(onset, gain=onset.gain * float(np.clip(around.max(), 0.7, 4)))
         self.brightenings.append(onset)
         if plain:
             return

@@ -1,0 +1,119 @@
+"""Sequences with known onsets, and what the network should say of each of their frames."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...arrays import Array, BoolArray, FloatArray
+from ...dial import to_xy
+from ...errors import UsageError
+from ...simulate.substorm_camera import Camera, frame_minutes
+from ...simulate.substorm_sky import Climate, Sky, log_uniform
+from .views import View
+from .windows import AFTER_MIN, Levelled, run_bounds, window_frames
+
+# Minutes from an onset: frames within the first span show it; those within the second are not taught either way.
+POSITIVE_MIN = (-0.7, 2.0)
+UNCERTAIN_MIN = (-3.0, 5.0)
+UNSEEN_START_MIN = 3.0  # an onset this long before its place is first seen still counts, as `onset_not_seen`
+NEGATIVE, POSITIVE, UNTAUGHT = 0, 1, -1
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Frames on a view's grid. `onsets` has a row of minute, MLAT and MLT for each; a place may be NaN."""
+
+    minutes: FloatArray
+    frames: FloatArray
+    setup: Array
+    onsets: FloatArray = field(default_factory=lambda: np.empty((0, 3)))
+    doubtful: BoolArray | bool = False  # frames that may hold an onset which is not in `onsets`
+    maps: dict[int, FloatArray] = field(default_factory=dict)  # recorded visual maps, by frame
+
+
+def simulated_clip(seed: tuple[int, ...], view: View) -> Clip:
+    """About 40 minutes of a random sky through a random imager, more often than not around an onset."""
+    rng = np.random.default_rng([*seed, 0])
+    sky = Sky(150, [*seed, 1], Climate(wait_min=log_uniform(rng, 50, 200)))
+    start = rng.uniform(0, 110)
+    onsets = [each.minute for each in sky.onsets if 20 < each.minute < 125]
+    if onsets and rng.random() < 0.85:
+        start = rng.choice(onsets) - (rng.uniform(6, 20) if rng.random() < 0.82 else rng.uniform(-12, 6))
+    cadence_s = log_uniform(rng, *[(35, 100), (100, 200), (200, 340)][rng.choice(3, p=[0.33, 0.62, 0.05])])
+    minutes = frame_minutes(rng, start, start + rng.uniform(25, 45), cadence_s)
+    trick = rng.choice(["none", "backwards", "frozen"], p=[0.9, 0.08, 0.02])
+    footage = Camera(rng, view.mlat, view.mlt, view.cell_deg).film(sky, minutes, frozen=trick == "frozen")
+    if trick == "backwards":  # bulges that shrink and fade
+        return Clip(-minutes[::-1], footage.frames[::-1], footage.setup[::-1])
+    truth = [(each.minute, each.mlat, each.mlt) for each in sky.onsets if trick == "none"]
+    return Clip(minutes, footage.frames, footage.setup, np.reshape(truth, (-1, 3)))
+
+
+def simulated_clips(count: int, seed: int, view: View) -> Iterator[Clip]:
+    """The starter's training data."""
+    return (simulated_clip((seed, index), view) for index in range(count))
+
+
+def _targets(clip: Clip, view: View) -> dict[str, Array]:
+    """For each frame: its label, whether it is an onset's first (NaN away from one), and that onset's dial x and y."""
+    count = len(clip.minutes)
+    label = np.where(np.broadcast_to(clip.doubtful, count), UNTAUGHT, NEGATIVE)
+    first, place = np.full(count, np.nan, dtype=np.float32), np.full((count, 2), np.nan, dtype=np.float32)
+    starts, ends = run_bounds(clip.minutes, clip.setup)
+    for minute, mlat, mlt in clip.onsets:
+        age, spot = clip.minutes - minute, np.array(to_xy(mlat, mlt))
+        seen = np.ones(count, dtype=bool)
+        if np.isfinite(spot).all():
+            x, y = to_xy(view.mlat, view.mlt)
+            seen = np.isfinite(clip.frames.reshape(count, -1)[:, np.hypot(x - spot[0], y - spot[1]).argmin()])
+        index = int(np.argmax(seen & (age >= 0)))
+        if not seen[index] or age[index] < 0:
+            continue
+        watched = index > starts[index] and seen[index - 1]
+        if age[index] > UNSEEN_START_MIN and not watched:
+            label[index] = UNTAUGHT if age[index] < UNCERTAIN_MIN[1] else label[index]
+            continue
+        own = np.arange(count) == index
+        run = starts == starts[index]
+        near = own | (run & (age > UNCERTAIN_MIN[0]) & (age < UNCERTAIN_MIN[1]))
+        label[near], first[near], place[near] = UNTAUGHT, own[near], spot
+        if clip.minutes[ends[index]] - minute > 4:  # any less, and nothing tells it from a pseudo-breakup
+            label[own | (run & watched & (age > POSITIVE_MIN[0]) & (age < POSITIVE_MIN[1]))] = POSITIVE
+    return {"label": label, "first": first, "place": place, "whole": clip.minutes[ends] - clip.minutes > AFTER_MIN - 3}
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The frames of many clips end to end, each with its window and its targets."""
+
+    levelled: Levelled
+    windows: Array
+    maps: dict[int, FloatArray]
+    source: Array  # which of the iterables given to `of` it came from
+    label: Array
+    first: FloatArray
+    place: FloatArray
+    whole: BoolArray  # whether its window needs no padding at the end
+
+    @classmethod
+    def of(cls, view: View, *sources: Iterable[Clip]) -> "Examples":
+        """Clips are taken one at a time, and only their levelled frames are kept."""
+        levelled, rows, maps, offset = [], [], {}, 0
+        for number, source in enumerate(sources):
+            for clip in source:
+                levelled.append(Levelled.of(clip.frames))
+                windows = window_frames(clip.minutes, clip.setup) + offset
+                rows.append({"windows": windows, "source": np.full(len(windows), number), **_targets(clip, view)})
+                maps |= {offset + index: each for index, each in clip.maps.items()}
+                offset += len(windows)
+        if not rows:
+            raise UsageError("there is no sequence to learn from")
+        columns = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
+        return cls(Levelled.join(levelled), maps=maps, **columns)
+
+    def digest(self) -> str:
+        """Text that changes with the frames, their labels or their recorded maps."""
+        parts = (self.levelled.levels.numpy(), self.label, self.first, self.place, *self.maps.values())
+        return hashlib.sha256(b"".join(each.tobytes() for each in parts)).hexdigest()

@@ -1,0 +1,116 @@
+"""A grid's frames scored for onsets. Frames that pass are candidates, of which the catalogue keeps the best."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from pydantic import ValidationError
+
+from ...arrays import BoolArray, FloatArray, TimeArray
+from ...data_catalog import Instrument, explain
+from ...errors import UsageError
+from ...geometry.magnetic import to_geodetic, to_mlon
+from ...models.registry import Model
+from ...models.substorms.measure import FOLLOW_MIN, measure, nightside_share, sees
+from ...models.substorms.network import shared
+from ...models.substorms.scan import Scores, scan
+from ...models.substorms.windows import BEFORE_MIN, TICK_MIN, run_bounds
+from ...models.training import best_device
+from .settings import Settings
+
+MINUTE = np.timedelta64(60_000, "ms")
+MIN_NIGHTSIDE_SHARE = 0.75
+MIN_FOLLOW_MIN = 5.0
+NOT_TIME = np.datetime64("NaT", "ms")
+
+
+def minutes_of(times: TimeArray) -> FloatArray:
+    """Minutes since the first time."""
+    return (times - times[0]) / MINUTE
+
+
+def threshold_of(model: Model, entry: Instrument) -> float:
+    """The instrument's threshold, or else the model's."""
+    try:
+        return Settings.model_validate(entry.detection).threshold or model.card.config["threshold"]
+    except ValidationError as error:
+        raise UsageError(explain(error, f"instruments.{entry.name}.detection.")) from None
+
+
+def score_frames(grid: xr.Dataset, model: Model) -> Scores:
+    """The network's scores of every frame."""
+    network = shared(model).to(best_device())
+    return scan(network, minutes_of(grid.time.values), grid.radiance.values, grid.setup.values)
+
+
+def frame_reasons(grid: xr.Dataset) -> dict[str, BoolArray]:
+    """Each reason why an onset since the frame before could not have been seen, with the frames where it holds."""
+    minutes = minutes_of(grid.time.values)
+    first, last = run_bounds(minutes, grid.setup.values)
+    share = nightside_share(grid.radiance.values)
+    return {
+        "gap": np.diff(minutes, prepend=-np.inf) > BEFORE_MIN + TICK_MIN,
+        "settings changed": first == np.arange(len(first)),
+        "nightside out of view": np.minimum(share, np.roll(share, 1)) < MIN_NIGHTSIDE_SHARE,
+        "run ends": minutes[last] - minutes < MIN_FOLLOW_MIN,
+    }
+
+
+def frame_table(grid: xr.Dataset, score: FloatArray) -> pd.DataFrame:
+    """Each frame's score, and the first reason, if any, why it does not count as watched."""
+    causes, share = frame_reasons(grid), nightside_share(grid.radiance.values)
+    return pd.DataFrame(
+        {
+            "time": grid.time.values,
+            "source_file": grid.source_file.values,
+            "score": score.astype(np.float32),
+            "nightside_share": share.astype(np.float32),
+            "reason": pd.Series(np.select(list(causes.values()), list(causes), ""), dtype="str").replace("", None),
+        }
+    )
+
+
+def _candidate(grid: xr.Dataset, scores: Scores, index: int, run: slice) -> dict[str, Any]:
+    times, dials = grid.time.values.astype("datetime64[ms]"), grid.radiance.values
+    ages = (times[run] - times[index]) / MINUTE
+    first, last = np.searchsorted(ages, [-BEFORE_MIN - TICK_MIN, FOLLOW_MIN + TICK_MIN])
+    bulge = measure(ages[first:last], dials[run][first:last], scores.mlat[index], scores.mlt[index])
+    seen = index > run.start and sees(dials[index - 1], bulge.mlat, bulge.mlt)
+    mlat = bulge.mlat if grid.attrs["hemisphere"] == "N" else -bulge.mlat
+    glat, glon = to_geodetic(mlat, to_mlon(bulge.mlt, times[index]), grid.attrs["height_km"], times[index])
+    return {
+        "time": times[index],
+        "source_file": str(grid.source_file.values[index]),
+        "label": "onset" if seen else "onset_not_seen",
+        "confidence": float(scores.onset[index]),
+        "priority": float(scores.onset[index] * scores.first[index]),
+        "frame_before": times[index - 1] if seen else NOT_TIME,
+        "mlat": mlat,
+        "mlt": bulge.mlt,
+        "glat": float(glat),
+        "glon": float(glon),
+        "poleward_deg": bulge.poleward_deg,
+        "peak_brightness": bulge.peak_brightness,
+        "brightness_unit": str(grid.radiance.attrs.get("units", "")),
+        "peak_time": times[index] + np.timedelta64(round(bulge.peak_minute * 60_000), "ms"),
+        "cut_by_edge": bulge.cut_by_edge,
+        "followed_min": float(ages[last - 1]),
+        "pointing_check": str(grid.pointing_check.values[index]) if "pointing_check" in grid else "unchecked",
+    }
+
+
+def candidate_table(grid: xr.Dataset, scores: Scores, threshold: float) -> pd.DataFrame:
+    """The frames that pass the threshold, each measured as if it were an onset's first."""
+    first, last = run_bounds(minutes_of(grid.time.values), grid.setup.values)
+    # One frame alone cannot show that a brightening lasts.
+    passed = np.flatnonzero((scores.onset >= threshold) & (last > np.arange(len(last))))
+    rows = [_candidate(grid, scores, index, slice(first[index], last[index] + 1)) for index in passed]
+    return pd.DataFrame(rows) if rows else pd.DataFrame({"time": grid.time.values[:0], "source_file": []})
+
+
+def detect(grid: xr.Dataset, model: Model, entry: Instrument) -> dict[str, pd.DataFrame]:
+    """The tables `frames` and `candidates`."""
+    threshold = threshold_of(model, entry)
+    scores = score_frames(grid, model)
+    return {"frames": frame_table(grid, scores.onset), "candidates": candidate_table(grid, scores, threshold)}
