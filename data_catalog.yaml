@@ -73,6 +73,7 @@ instruments:
     platforms:
       nya6: {lat: 78.92, lon: 11.93}
     wavelengths: {5577: 110, 6300: 230}
+    options: {batch_hours: 24}
     credit: University of Oslo all-sky imager, Ny-Ålesund
 
   ssusi:
@@ -143,8 +144,8 @@ omni:
   credit: OMNI, J. King and N. Papitashvili, NASA SPDF; AE and SYM-H from WDC for Geomagnetism, Kyoto
 
 nightly:
-  cron: "0 18 * * *"  # UTC; the North American night has ended by then
   look_back_days: 3
   archive_budget_mb: 300  # for each closed archive, each night
+  archives_until_gb: 30  # the closed archives pause once the grids take this much
   cadence_s: 60  # for cameras
   keep_raw: false

@@ -159,9 +159,9 @@ class Omni(Section):
 class Nightly(Section):
     """What the unattended run does."""
 
-    cron: str
     look_back_days: int = Field(ge=1)
     archive_budget_mb: float = Field(ge=0)
+    archives_until_gb: float = Field(ge=0)
     cadence_s: float | None = Field(gt=0)
     keep_raw: bool
 
@@ -195,6 +195,18 @@ def explain(error: ValidationError, prefix: str = "") -> str:
     )
 
 
+class _Loader(yaml.SafeLoader):
+    """Keys are text and ignore letter case. YAML would silently keep the last of two that are the same."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if (name := str(key.value).lower()) in seen:
+                raise ValueError(f"line {key.start_mark.line + 1}: {name} stands twice")
+            seen.add(name)
+        return {str(key).lower(): value for key, value in super().construct_mapping(node, deep).items()}
+
+
 def _overlay(base: Any, over: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(over, dict)):
         return over
@@ -203,14 +215,14 @@ def _overlay(base: Any, over: Any) -> Any:
 
 def load_catalog(overlay: Path | str | None = None) -> DataCatalog:
     """The packaged catalog, with a user's file laid over it key by key."""
-    content = yaml.safe_load(files("aurora_pipeline").joinpath("data_catalog.yaml").read_bytes())
+    content = yaml.load(files("aurora_pipeline").joinpath("data_catalog.yaml").read_bytes(), _Loader)
     if overlay is None:
         return DataCatalog.model_validate(content)
     path = Path(overlay).expanduser()
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UsageError(f"{path}: a catalog may hold at most {MAX_BYTES:,} bytes")
-        content = _overlay(content, yaml.safe_load(path.read_bytes()) or {})
+        content = _overlay(content, yaml.load(path.read_bytes(), _Loader) or {})
         return DataCatalog.model_validate(content, context=path.resolve().parent)
     except ValidationError as error:
         raise UsageError(f"{path}: {explain(error)}") from None

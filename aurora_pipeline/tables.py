@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ YEAR_LAST = r"^(\d{1,2})([/.-])(\d{1,2})\2(\d{4})\b"
 MONTH_NAME = r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 
 
-def _rows(text: str, separator: str) -> "csv._reader":
+def _rows(text: str, separator: str) -> Any:
     return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
 
 
@@ -52,7 +53,7 @@ def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] =
         first, separator = _header(path, lines, required, aliases)
         reader = _rows("\n".join(lines[first:]), separator)
         header = [cell.strip() for cell in next(reader)]
-        rows = {first + reader.line_num: [cell.strip() for cell in cells] for cells in reader}
+        numbered = [(first + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except UnicodeDecodeError:
         raise InputError(path, "it is not UTF-8 text; save it as CSV UTF-8") from None
     except (OSError, csv.Error) as error:
@@ -60,7 +61,7 @@ def read_table(path: Path, required: Sequence[str], aliases: Mapping[str, str] =
     names, width = _names(header, aliases), len(header)
     if twice := {name for name in names if name and names.count(name) > 1}:
         raise InputError(path, f"more than one column is called {', '.join(sorted(twice))}")
-    rows = {line: row for line, row in rows.items() if any(row) and row != header and not row[0].startswith("#")}
+    rows = {line: row for line, row in numbered if any(row) and row != header and not row[0].startswith("#")}
     for line, row in rows.items():
         if any(row[width:]):
             raise InputError(path, f"line {line} has {len(row)} values, but the header has {width}")

@@ -89,6 +89,11 @@ class Workspace:
         """The ledger of event ids: the user's data, never cache."""
         return self.root / "ids"
 
+    @property
+    def simulated(self) -> Path:
+        """The demo's campaign. A workspace that has one takes in nothing else."""
+        return self.root / "simulated"
+
     def lock(self, name: str) -> FileLock:
         """A lock that holds across processes, and is released if its holder dies."""
         folder = self.root / ".locks"

@@ -8,7 +8,7 @@ from typing import Protocol, cast
 import xarray as xr
 
 from ..archive.files import Batch, RawFile
-from ..data_catalog import Instrument, Section
+from ..data_catalog import Instrument, Kind, Section
 from ..errors import Skipped, UsageError
 
 
@@ -29,6 +29,7 @@ class Gridded:
 class Reader(Protocol):
     """What an instrument's module provides."""
 
+    KIND: Kind  # the kind of model that its grids suit
     FORMAT: int  # raised when the same files would give another grid
     Options: type[Section]  # validates the entry's `options`
 
@@ -49,5 +50,5 @@ def reader_for(entry: Instrument) -> Reader:
             raise
         module = None
     if not hasattr(module, "georegister"):
-        raise UsageError(f"instruments.{entry.name}.reader: there is no reader called {entry.reader!r}")
+        raise UsageError(f"there is no reader called {entry.reader!r}")
     return cast(Reader, module)

@@ -42,6 +42,7 @@ class Model:
 
     card: Card
     content: bytes = field(repr=False)
+    folder: Path | None = None  # where it was read from
 
     @classmethod
     def of(cls, card: Card, weights: dict[str, Array]) -> "Model":
@@ -73,7 +74,7 @@ def _read(folder: Path, _stamps: tuple[str, str]) -> Model:
         raise ValueError(f"it has format {card['format']}, and this release reads up to {FORMAT}")
     content = (folder / WEIGHTS).read_bytes()
     load(content)
-    return Model(Card(**card), content)
+    return Model(Card(**card), content, folder.resolve())
 
 
 def read_model(folder: Path) -> Model:
@@ -142,3 +143,8 @@ class Registry:
             promoted[instrument or ANY_INSTRUMENT].pop()
             write_json(self.folder / "current.json", promoted)
         return self.current(instrument)
+
+
+def stored_ids(workspace: Workspace) -> list[str]:
+    """The ids of the workspace's own models, of every kind."""
+    return sorted(card.parent.name for card in workspace.models.glob(f"*/*/{CARD}"))

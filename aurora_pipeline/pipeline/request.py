@@ -1,0 +1,113 @@
+"""What a run is asked to do, and the catalog that it runs under."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from pydantic import ValidationError
+
+from ..archive.patterns import telling_part
+from ..data_catalog import DataCatalog, Instrument, explain, load_catalog
+from ..errors import UsageError
+from ..instruments import reader_for
+from ..times import TimeLike, utc
+from .kinds import settings_for
+
+
+@dataclass(frozen=True)
+class Request:
+    """A range of time and a choice of instruments. With `source`, only the files there are read."""
+
+    start: datetime | None = None
+    end: datetime | None = None
+    instruments: tuple[str, ...] = ()
+    platforms: tuple[str, ...] = ()
+    source: Path | None = None
+    models: tuple[str, ...] = ()
+    cadence_s: float | None = None
+    keep_raw: bool = True
+
+    @classmethod
+    def of(
+        cls,
+        start: TimeLike | None = None,
+        end: TimeLike | None = None,
+        instruments: Iterable[str] | None = None,
+        platforms: Iterable[str] | None = None,
+        source: Path | str | None = None,
+        models: Iterable[str] = (),
+        cadence_s: float | None = None,
+        keep_raw: bool = True,
+    ) -> Self:
+        """A request from what a user typed."""
+        return cls(
+            None if start is None else utc(start),
+            None if end is None else utc(end),
+            tuple(dict.fromkeys(name.strip().lower() for name in instruments or ())),
+            tuple(name.strip().lower() for name in platforms or ()),
+            Path(source).expanduser().resolve() if source else None,
+            tuple(models),
+            cadence_s,
+            keep_raw,
+        )
+
+    @property
+    def span(self) -> tuple[datetime, datetime]:
+        """The range, with open ends filled in."""
+        return self.start or datetime(1900, 1, 1), self.end or datetime(2200, 1, 1)
+
+    def entries(self, catalog: DataCatalog) -> list[Instrument]:
+        """The instruments that were named, or else all; with platforms named, only those that have one."""
+        if self.start and self.end and self.end <= self.start:
+            raise UsageError(f"the end, {self.end}, must come after the start, {self.start}; the end is excluded")
+        entries = [catalog.instrument(name) for name in self.instruments]
+        entries = entries or list(catalog.instruments.values())
+        known = [name for entry in entries for name in entry.platforms]
+        if unknown := [name for name in self.platforms if name not in known]:
+            raise UsageError(f"no platform is called {', '.join(unknown)}; there are {', '.join(known)}")
+        return [entry for entry in entries if not self.platforms or set(self.platforms) & set(entry.platforms)]
+
+    def sources(self, catalog: DataCatalog) -> list[Instrument]:
+        """The instruments whose files are to be read."""
+        entries = self.entries(catalog)
+        if self.cadence_s is not None and not self.cadence_s > 0:
+            raise UsageError("the cadence must be a positive number of seconds")
+        if self.source:
+            if not self.source.exists():
+                raise UsageError(f"the source {self.source} does not exist")
+            return entries
+        if not self.instruments and not self.platforms:
+            entries = [entry for entry in entries if entry.folder or (entry.enabled and entry.url)]
+        if local_only := [entry.name for entry in entries if not entry.folder and not entry.url]:
+            raise UsageError(f"{', '.join(local_only)} has no archive; give --source, or a folder in the catalog")
+        if not (self.start and self.end):
+            if self.instruments and all(entry.folder for entry in entries):
+                return entries
+            raise UsageError("give --start and --end to read the archives, or --source to read a folder")
+        return entries
+
+
+def checked_catalog(overlay: Path | str | None = None) -> DataCatalog:
+    """The data catalog, with the parts that only patterns, readers and models understand checked too."""
+    catalog = load_catalog(overlay)
+    for name, entry in catalog.instruments.items():
+        where = f"{overlay or 'data_catalog.yaml'}: instruments.{name}"
+        for role, file_type in entry.files.items():
+            try:
+                telling_part(file_type.pattern)
+            except ValueError as error:
+                raise UsageError(f"{where}.files.{role}.pattern: {error}") from None
+        try:
+            reader = reader_for(entry)
+        except UsageError as error:
+            raise UsageError(f"{where}.reader: {error}") from None
+        if entry.kind != reader.KIND:
+            raise UsageError(f"{where}.kind: {entry.reader} reads images for {reader.KIND}, not {entry.kind}")
+        for key, section in (("options", reader.Options), ("detection", settings_for(entry.kind).Settings)):
+            try:
+                section.model_validate(getattr(entry, key))
+            except ValidationError as error:
+                raise UsageError(explain(error, f"{where}.{key}.")) from None
+    return catalog

@@ -1,0 +1,1 @@
+../deployments/prefect.yaml

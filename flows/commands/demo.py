@@ -1,0 +1,40 @@
+"""`aurora demo`."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+DemoWorkspace = Annotated[
+    Path, typer.Option("--workspace", envvar="AURORA_WORKSPACE", file_okay=False, help="One for the demo alone.")
+]
+
+
+def demo(workspace: DemoWorkspace = Path("aurora-demo")) -> None:
+    """Run the real flows on a short simulated campaign, and compare the events found with the truth."""
+    from ..terminal import orchestrated, print_summary, print_table
+
+    print("This campaign is SIMULATED: all-sky, SSUSI, UVI and OMNI files in the real formats.", flush=True)
+    with tempfile.TemporaryDirectory(prefix="aurora-demo-", ignore_cleanup_errors=True) as home:
+        # The demo leaves the user's own Prefect server and cluster alone.
+        os.environ["PREFECT_HOME"] = home
+        for name in ("PREFECT_API_URL", "PREFECT_PROFILE", "AURORA_CLUSTER", "AURORA_CATALOG"):
+            os.environ.pop(name, None)
+        with orchestrated():
+            from ...pipeline import demo as campaign
+            from ...report.page import write_report
+            from ...workspace import Workspace
+            from .. import runs
+
+            place = Workspace.at(workspace)
+            folder, catalog, truth = campaign.prepare(place)
+            summary = runs.run(source=str(folder), workspace=str(place.root), catalog=str(catalog))
+    print_summary(summary, workspace)
+    rows = campaign.compare(truth, place)
+    print()
+    print_table(rows)
+    found = sum(row[""] == "found" for row in rows)
+    print(f"\nFound {found} of {len(truth)} simulated events, with {len(rows) - len(truth)} false alarms.")
+    print(f"Open {write_report(place)} to see them.")

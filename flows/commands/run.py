@@ -1,0 +1,110 @@
+"""Commands that run the pipeline."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .options import DEFAULT_WORKSPACE, CatalogOption, EndOption, StartOption, WorkspaceOption
+
+Instruments = Annotated[list[str] | None, typer.Option("--instrument", help="A name in the data catalog; repeatable.")]
+Platforms = Annotated[list[str] | None, typer.Option("--platform", help="A station or satellite; repeatable.")]
+Models = Annotated[list[str] | None, typer.Option("--model", help="An id or folder, in place of the current model.")]
+Cadence = Annotated[float | None, typer.Option(metavar="SECONDS", help="Keep one frame in this many seconds.")]
+KeepRaw = Annotated[bool, typer.Option("--keep-raw/--drop-raw", help="Whether downloads stay once they are gridded.")]
+
+
+def call_flow(name: str, workspace: Path, catalog: Path | None, **parameters: Any) -> None:
+    """Run one of the composed flows and print its summary. A failure ends the command with status 1."""
+    from ..terminal import orchestrated, print_summary
+
+    given = {key: value for key, value in parameters.items() if value is not None}
+    with orchestrated():
+        from ...pipeline.summary import RunFailed
+        from ...times import utc
+        from .. import runs
+
+        given |= {key: utc(given[key]) for key in ("start", "end") if key in given}
+        try:
+            places = {"workspace": str(workspace.resolve()), "catalog": catalog and str(catalog.resolve())}
+            summary = getattr(runs, name)(**places, **given)
+        except RunFailed as failure:
+            summary = failure.summary
+    print_summary(summary, workspace)
+    if summary.failures:
+        raise typer.Exit(1)
+
+
+def run(
+    start: StartOption = None,
+    end: EndOption = None,
+    instrument: Instruments = None,
+    platform: Platforms = None,
+    source: Annotated[Path | None, typer.Option(help="Read only the files under this folder, with no network.")] = None,
+    model: Models = None,
+    cadence: Cadence = None,
+    keep_raw: KeepRaw = True,
+    refresh_omni: Annotated[bool, typer.Option("--refresh-omni", help="Ask again for complete days too.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be fetched.")] = False,
+    catalog: CatalogOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Fetch, georegister, classify and catalogue a range of time, or a folder."""
+    choice = {"start": start, "end": end, "instruments": instrument, "platforms": platform, "cadence_s": cadence}
+    if dry_run:
+        _preview(workspace, catalog, choice | {"source": source})
+    else:
+        rest = {"source": source and str(source), "models": model, "keep_raw": keep_raw, "refresh_omni": refresh_omni}
+        call_flow("run", workspace, catalog, **choice, **rest)
+
+
+def _preview(workspace: Path, catalog: Path | None, choice: dict[str, Any]) -> None:
+    from ...pipeline.request import Request, checked_catalog
+    from ...pipeline.status import preview
+    from ...workspace import Workspace
+    from ..terminal import print_summary, print_table
+
+    rows, summary = preview(Request.of(**choice), Workspace.at(workspace), checked_catalog(catalog))
+    print_table(rows)
+    print(
+        f"{sum(row['MB to download'] for row in rows):,.1f} MB would be downloaded, besides OMNI. Nothing was changed."
+    )
+    print_summary(summary, workspace)
+    if summary.failures:
+        raise typer.Exit(1)
+
+
+def backfill(
+    start: StartOption = None,
+    end: EndOption = None,
+    instrument: Instruments = None,
+    platform: Platforms = None,
+    cadence: Cadence = None,
+    keep_raw: KeepRaw = False,
+    catalog: CatalogOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Work through a long range, publishing as it goes and dropping downloads once they are gridded."""
+    choice = {"start": start, "end": end, "instruments": instrument, "platforms": platform}
+    call_flow("backfill", workspace, catalog, **choice, cadence_s=cadence, keep_raw=keep_raw)
+
+
+def nightly(
+    instrument: Instruments = None, catalog: CatalogOption = None, workspace: WorkspaceOption = DEFAULT_WORKSPACE
+) -> None:
+    """Do tonight's unattended run now, for example from cron."""
+    call_flow("nightly", workspace, catalog, instruments=instrument)
+
+
+def infer(
+    start: StartOption = None,
+    end: EndOption = None,
+    instrument: Instruments = None,
+    platform: Platforms = None,
+    model: Models = None,
+    catalog: CatalogOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Run the current models over cached grids, with no raw files and no network."""
+    choice = {"start": start, "end": end, "instruments": instrument, "platforms": platform}
+    call_flow("reinfer", workspace, catalog, **choice, models=model)

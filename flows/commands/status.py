@@ -1,0 +1,29 @@
+"""`aurora status`."""
+
+from .options import DEFAULT_WORKSPACE, CatalogOption, WorkspaceOption
+
+
+def status(catalog: CatalogOption = None, workspace: WorkspaceOption = DEFAULT_WORKSPACE) -> None:
+    """Show what is done, waiting and failed, and the disk used."""
+    from ...pipeline.nightly import read_bookmarks
+    from ...pipeline.recovery import live_runs
+    from ...pipeline.request import checked_catalog
+    from ...pipeline.status import bytes_in, catalogue_rows, holdings
+    from ...pipeline.work import standing_failures
+    from ...workspace import Workspace
+    from ..terminal import print_causes, print_table
+
+    place, sources = Workspace.at(workspace), checked_catalog(catalog)
+    if not place.root.is_dir():
+        print(f"There is no workspace at {place.root} yet; `aurora run` or `aurora demo` makes one.")
+        return
+    print(f"Workspace {place.root}; runs at work now: {live_runs(place)}")
+    rows, summary = holdings(place, sources)
+    print_table(rows)
+    print("Catalogues:", ", ".join(f"{kind} {count:,}" for kind, count in catalogue_rows(place).items()) or "none")
+    for name, mark in read_bookmarks(place).items():
+        print(f"Nightly has reached {mark:%Y-%m-%d %H:%M} of {name}")
+    print_causes("Skipped until they change", summary.skipped)
+    print_causes("FAILED", {f"{each['what']} at {each['when']}": each["cause"] for each in standing_failures(place)})
+    sizes = {folder.name: bytes_in(folder) / 1e6 for folder in sorted(place.root.glob("[!.]*/"))}
+    print(f"Disk: {sum(sizes.values()):,.1f} MB ({', '.join(f'{name} {size:,.1f}' for name, size in sizes.items())})")

@@ -1,0 +1,23 @@
+"""Child processes that end with their parent, even when it is killed outright."""
+
+import multiprocessing
+import os
+import threading
+from collections.abc import Callable
+
+
+def exit_after(wait: Callable[[], object]) -> None:
+    """End this process at once when `wait` returns. All writes are atomic, so nothing needs closing."""
+
+    def watch() -> None:
+        wait()
+        os._exit(0)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def start_worker() -> None:
+    """Set up a worker process before it imports numpy or torch: there is one worker for each core."""
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    if parent := multiprocessing.parent_process():
+        exit_after(parent.join)

@@ -1,0 +1,129 @@
+"""The flows that compose the steps: a run, a backfill, the nightly run, and inference alone."""
+
+from dataclasses import replace
+from datetime import datetime, time, timedelta
+from pathlib import Path
+
+from prefect import flow
+from prefect.runtime import flow_run
+
+from ..errors import UsageError
+from ..pipeline.infer import check_request
+from ..pipeline.nightly import close_night, plan_night
+from ..pipeline.recovery import running
+from ..pipeline.request import Request
+from ..pipeline.summary import RunFailed, Summary
+from ..times import now, utc
+from . import forms, steps
+from .artifacts import leave_summary
+
+BACKFILL_STEP = timedelta(days=30)
+
+
+def _name() -> str:
+    given = flow_run.parameters
+    what = ", ".join(given.get("instruments") or ["all instruments"])
+    if flow_run.flow_name == "nightly":
+        return f"night of {now():%Y-%m-%d}"
+    times = [f"{utc(given[key]):%Y-%m-%d %H:%M}".removesuffix(" 00:00") for key in ("start", "end") if given.get(key)]
+    where = f"in {Path(given['source']).name}" if given.get("source") else ""
+    # Prefect refuses these marks in names.
+    return " ".join(filter(None, (what, " to ".join(times), where))).translate(dict.fromkeys(map(ord, "/%&><"), " "))
+
+
+def _process(requests: list[Request], workspace: str | None, catalog: str | None, refresh: bool = False) -> Summary:
+    summary = steps.ingest(requests, workspace, catalog)
+    summary += steps.omni(requests, workspace, catalog, refresh)
+    summary += steps.infer(requests, workspace, catalog)
+    return summary
+
+
+def _close(summary: Summary) -> Summary:
+    leave_summary(summary)
+    if summary.failures:
+        raise RunFailed(summary)
+    return summary
+
+
+@flow(flow_run_name=_name, persist_result=False)
+def run(
+    start: forms.Start = None,
+    end: forms.End = None,
+    instruments: forms.Instruments = [],
+    platforms: forms.Platforms = [],
+    source: forms.Source = None,
+    models: forms.Models = [],
+    cadence_s: forms.Cadence = None,
+    keep_raw: forms.KeepRaw = True,
+    refresh_omni: forms.RefreshOmni = False,
+    workspace: forms.WorkspaceFolder = None,
+    catalog: forms.CatalogFile = None,
+) -> Summary:
+    """Fetch, georegister, classify and catalogue a range of time, or a folder."""
+    place, sources = forms.setting(workspace, catalog)
+    request = Request.of(start, end, instruments, platforms, source, models, cadence_s, keep_raw)
+    check_request(request, place, sources)
+    with running(place):
+        summary = _process([request], workspace, catalog, refresh_omni)
+        summary += steps.export([], False, workspace, catalog)
+    return _close(summary)
+
+
+@flow(flow_run_name=_name, persist_result=False)
+def backfill(
+    start: forms.Start = None,
+    end: forms.End = None,
+    instruments: forms.Instruments = [],
+    platforms: forms.Platforms = [],
+    cadence_s: forms.Cadence = None,
+    keep_raw: forms.KeepRaw = False,
+    workspace: forms.WorkspaceFolder = None,
+    catalog: forms.CatalogFile = None,
+) -> Summary:
+    """Work through a long range, publishing every 30 days of it and dropping downloads once they are gridded."""
+    place, sources = forms.setting(workspace, catalog)
+    request = Request.of(start, end, instruments, platforms, cadence_s=cadence_s, keep_raw=keep_raw)
+    if not (request.start and request.end):
+        raise UsageError("a backfill needs a start and an end")
+    check_request(request, place, sources)
+    summary, first = Summary(), request.start
+    with running(place):
+        while first < request.end:
+            last = min(datetime.combine(first.date() + BACKFILL_STEP, time()), request.end)
+            summary += _process([replace(request, start=first, end=last)], workspace, catalog)
+            summary += steps.export([], False, workspace, catalog)
+            first = last
+    return _close(summary)
+
+
+@flow(flow_run_name=_name, persist_result=False)
+def nightly(
+    instruments: forms.Instruments = [], workspace: forms.WorkspaceFolder = None, catalog: forms.CatalogFile = None
+) -> Summary:
+    """Catch up with live cameras and folders, move on through closed archives, join late OMNI, refresh the outputs."""
+    place, sources = forms.setting(workspace, catalog)
+    with running(place):
+        night = plan_night(place, sources, tuple(name.lower() for name in instruments))
+        summary = night.summary
+        summary += _process(night.requests, workspace, catalog)
+        close_night(night, summary, place)
+        summary += steps.export(workspace=workspace, catalog=catalog)
+    return _close(summary)
+
+
+@flow(flow_run_name=_name, persist_result=False)
+def reinfer(
+    start: forms.Start = None,
+    end: forms.End = None,
+    instruments: forms.Instruments = [],
+    platforms: forms.Platforms = [],
+    models: forms.Models = [],
+    workspace: forms.WorkspaceFolder = None,
+    catalog: forms.CatalogFile = None,
+) -> Summary:
+    """Run the current models over cached grids, with no raw files and no network, and publish."""
+    with running(forms.setting(workspace, catalog)[0]):
+        request = Request.of(start, end, instruments, platforms, models=models)
+        summary = steps.infer([request], workspace, catalog)
+        summary += steps.export([], False, workspace, catalog)
+    return _close(summary)
