@@ -1,0 +1,1 @@
+"""All-sky morphology in the pipeline: detection, labelled data, training and scoring."""
