@@ -13,7 +13,7 @@ from .sight import degrees_between, lat_lon, shell_axes, unit
 from .sky import earth_fixed
 
 # A place further than this from every pixel's line of sight is not in the frame.
-OUT_OF_VIEW_DEG = 1.5
+OUT_OF_VIEW_PIXELS = 2
 
 
 def direction(azimuth: ArrayLike, elevation: ArrayLike) -> FloatArray:
@@ -68,7 +68,8 @@ class Lens:
         nearest = np.array([np.argmax(known @ each) for each in wanted], dtype=int)
         index = np.stack(np.unravel_index(nearest, self.directions.shape[:2]), axis=-1)
         places = (index + 0.5) * np.divide(self.frame_shape, self.directions.shape[:2]) - 0.5
-        places[~(degrees_between(known[nearest], wanted) < OUT_OF_VIEW_DEG)] = np.nan
+        reach = OUT_OF_VIEW_PIXELS * 180 / min(self.directions.shape[:2])
+        places[~(degrees_between(known[nearest], wanted) < reach)] = np.nan
         return places[:, 0], places[:, 1]
 
 

@@ -129,6 +129,7 @@ def _weights(grid: LocalGrid, lens: Lens) -> sparse.csr_array:
     )
 
 
+@lru_cache(maxsize=8)
 def regridding(grid: LocalGrid, lens: Lens, cache: Path) -> sparse.csr_array:
     """The matrix that takes the lens's pixels to the grid's cells, both row by row. It is made once and kept."""
     path = cache / "camera-geometry" / f"{cache_key(FORMAT, grid, lens.digest)}.npz"

@@ -4,17 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy import sparse
 
 from ..archive.files import Batch, RawFile
-from ..arrays import Array, FloatArray
+from ..arrays import Array, FloatArray, TimeArray
 from ..data_catalog import Instrument
+from ..dial import wrap_mlt
 from ..errors import InputError, Skipped
 from ..geometry.lens import Lens
 from ..geometry.local_grid import LocalGrid, local_grid, regridding
@@ -99,22 +100,20 @@ class Stream:
     ) -> None:
         self.batch, self.entry, self.cache = batch, entry, cache
         self.wavelength, self.height_km, self.site = wavelength, height_km, site
-        self.matrices: dict[Lens, sparse.csr_array] = {}
         self.frames: list[tuple[Frame, Pointing, FloatArray | None]] = []
 
-    @property
+    @cached_property
     def local(self) -> LocalGrid:
         """The cells of the map."""
         sizes, month = self.entry.grid, self.batch.start.date().replace(day=1)
         return local_grid(*self.site, self.height_km, sizes.min_elevation_deg, sizes.cells, month)
 
     def _mapped(self, picture: Array, lens: Lens) -> FloatArray:
-        if lens not in self.matrices:
-            self.matrices[lens] = regridding(self.local, lens, self.cache)
+        matrix = regridding(self.local, lens, self.cache)
         rows, columns, _ = lens.directions.shape
         pixels = resize_picture(picture, (rows, columns)).reshape(rows * columns, *picture.shape[2:])
-        cells = self.entry.grid.cells
-        return (self.matrices[lens] @ pixels.astype(np.float32)).reshape(cells, cells, *picture.shape[2:])
+        counts = matrix @ pixels.astype(np.float32)
+        return np.minimum(counts, FILL - 1, out=counts).reshape(self.local.cells, self.local.cells, *picture.shape[2:])
 
     def add(self, frame: Frame, pointing: Pointing) -> None:
         """Take one frame, in any order."""
@@ -124,26 +123,26 @@ class Stream:
         image = reduce_picture(frame.picture, self.entry.grid.image_px)
         self.frames.append((Frame(frame.time, image, frame.source_file), pointing, counts))
 
-    def _map(self, grid: xr.Dataset, maps: list[FloatArray | None]) -> xr.Dataset:
-        shape = (self.local.cells, self.local.cells, *grid.image.shape[3:])
+    def _counts(self, maps: Iterable[FloatArray | None], colours: tuple[int, ...]) -> xr.Variable:
+        shape = (self.local.cells, self.local.cells, *colours)
         counts = _stacked([np.full(shape, np.nan, np.float32) if each is None else each for each in maps], shape)
-        np.minimum(counts, FILL - 1, out=counts)
-        mlat, mlon = self.local.axes
-        mlt = (mlon / 15 + mlt_offset(grid.time.values)[:, None]).astype(np.float32) % 24 % 24
-        glat, glon, elevation = (each.astype(np.float32) for each in self.local.places)
-        plane = ("mlat", "mlon")
         described = {"long_name": "raw counts, mapped to the emission height", "units": "count"}
         packed = {"dtype": "uint16", "_FillValue": FILL}
-        return grid.assign(
-            counts=xr.Variable(("time", *plane, *grid.image.dims[3:]), counts, described, packed)
-        ).assign_coords(
-            mlat=("mlat", mlat, {"units": "degree", "long_name": "AACGM-v2 latitude"}),
-            mlon=("mlon", mlon, {"units": "degree", "long_name": "AACGM-v2 longitude"}),
-            mlt=(("time", "mlon"), mlt, {"units": "hour", "long_name": "AACGM-v2 magnetic local time"}),
-            glat=(plane, glat, {"units": "degrees_north", "standard_name": "latitude"}),
-            glon=(plane, glon, {"units": "degrees_east", "standard_name": "longitude"}),
-            elevation=(plane, elevation, {"units": "degree", "long_name": "elevation seen from the station"}),
-        )
+        return xr.Variable(("time", "mlat", "mlon", "colour")[: counts.ndim], counts, described, packed)
+
+    def _map_coordinates(self, times: TimeArray) -> dict[str, Any]:
+        mlat, mlon = self.local.axes
+        mlt = wrap_mlt((mlon / 15 + mlt_offset(times)[:, None]).astype(np.float32))
+        glat, glon, elevation = (each.astype(np.float32) for each in self.local.places)
+        plane = ("mlat", "mlon")
+        return {
+            "mlat": ("mlat", mlat, {"units": "degree", "long_name": "AACGM-v2 latitude"}),
+            "mlon": ("mlon", mlon, {"units": "degree", "long_name": "AACGM-v2 longitude"}),
+            "mlt": (("time", "mlon"), mlt, {"units": "hour", "long_name": "AACGM-v2 magnetic local time"}),
+            "glat": (plane, glat, {"units": "degrees_north", "standard_name": "latitude"}),
+            "glon": (plane, glon, {"units": "degrees_east", "standard_name": "longitude"}),
+            "elevation": (plane, elevation, {"units": "degree", "long_name": "elevation seen from the station"}),
+        }
 
     def grid(self) -> xr.Dataset:
         """The frames in order of time, in the shape that most of them have."""
@@ -156,30 +155,33 @@ class Stream:
         lat, lon = self.site
         day = self.batch.start.replace(hour=0, minute=0, second=0, microsecond=0)
         mlat, mlon = map(float, to_magnetic(lat, lon, self.height_km, day))
-        along_time: dict[str, tuple[Any, dict[str, str]]] = {
-            "source_file": ([frame.source_file for frame in frames], {}),
-            "zenith_mlt": (to_mlt(mlon, times), {"units": "hour", "long_name": "magnetic local time overhead"}),
-            "lens": ([each.lens.name if each.lens else "none" for each in pointings], {"long_name": "lens model"}),
-            "pointing_check": ([each.check for each in pointings], {"long_name": "ok, or why the map is in doubt"}),
+        described = {"long_name": "the frame as the camera saw it, reduced", "units": "count"}
+        variables: dict[str, Any] = {
+            "image": (("time", "row", "column", "colour")[: image.ndim], image, described),
+            "source_file": ("time", [frame.source_file for frame in frames]),
+            "zenith_mlt": ("time", to_mlt(mlon, times), {"units": "hour", "long_name": "magnetic local time overhead"}),
+            "lens": ("time", [each.lens.name if each.lens else "none" for each in pointings]),
+            "pointing_check": (
+                "time",
+                [each.check for each in pointings],
+                {"long_name": "ok, or the doubt about the map"},
+            ),
         }
-        dimensions = ("time", "row", "column", "colour")[: image.ndim]
-        grid = xr.Dataset(
-            {"image": (dimensions, image, {"long_name": "the frame as the camera saw it, reduced", "units": "count"})}
-            | {name: ("time", *each) for name, each in along_time.items()},
-            {"time": times},
-            {
-                "site_lat": lat,
-                "site_lon": round((lon + 180) % 360 - 180, 6),
-                "zenith_mlat": mlat,
-                "zenith_mlon": mlon,
-                "wavelength": self.wavelength,
-                "hemisphere": "S" if (lat if np.isnan(mlat) else mlat) < 0 else "N",
-                "height_km": self.height_km,
-            },
-        )
+        coordinates: dict[str, Any] = {"time": times}
         # A camera with a lens model always has a map, so that frames which it fits can be joined later.
-        mapped = any(each.lens or each.check == MISFIT for each in pointings) and np.isfinite(self.local.axes[0][0])
-        return self._map(grid, list(maps)) if mapped else grid
+        if any(each.lens or each.check == MISFIT for each in pointings) and np.isfinite(self.local.axes[0][0]):
+            variables["counts"] = self._counts(maps, image.shape[3:])
+            coordinates |= self._map_coordinates(times)
+        attributes = {
+            "site_lat": lat,
+            "site_lon": round((lon + 180) % 360 - 180, 6),
+            "zenith_mlat": mlat,
+            "zenith_mlon": mlon,
+            "wavelength": self.wavelength,
+            "hemisphere": "S" if (lat if np.isnan(mlat) else mlat) < 0 else "N",
+            "height_km": self.height_km,
+        }
+        return xr.Dataset(variables, coordinates, attributes)
 
     def doubts(self) -> list[str]:
         """What the run's summary should say of these frames' places; the same text for each batch of a station."""

@@ -13,7 +13,7 @@ from ..data_catalog import Instrument, Section
 from ..errors import InputError, Skipped
 from ..pictures import read_picture
 from . import Gridded
-from .allsky import Frame, Stream, filter_of, gridded, hourly_batches
+from .allsky import Frame, Pointing, Stream, filter_of, gridded, hourly_batches
 from .lenses import catalog_pointing, station_site
 
 FORMAT = 1
@@ -53,3 +53,10 @@ def georegister(batch: Batch, entry: Instrument, cache: Path) -> Gridded:
         streams[name].add(Frame(time, picture, file.name), catalog_pointing(entry, batch.platform, picture.shape))
         latest[named] = time
     return gridded(streams, skipped)
+
+
+def sky_view(batch: Batch, entry: Instrument) -> tuple[Frame, Pointing]:
+    """The batch's first frame at full size, and its lens."""
+    file = batch.files[0]
+    frame = Frame(np.datetime64(file.start, "ms"), read_picture(file.path), file.name)
+    return frame, catalog_pointing(entry, batch.platform, frame.picture.shape)

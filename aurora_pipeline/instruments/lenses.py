@@ -17,6 +17,7 @@ from ..geometry.sky import earth_fixed, look_angles
 from ..pictures import MAX_PIXELS, check_size
 from ..workspace import file_stamp
 from .allsky import MISFIT, NO_LENS, Pointing, lens_px
+from .containers import read_idl
 
 MAX_SKYMAP_BYTES = 100_000_000
 MAX_MAP_BYTES = 8 * MAX_PIXELS
@@ -42,10 +43,8 @@ def _stop(text: bytes) -> datetime:
 
 @lru_cache(maxsize=4)
 def _skymap(path: Path, stamp: str, height_km: float, px: int) -> Skymap:
-    from scipy.io import readsav  # slow to import
-
-    with warnings.catch_warnings(action="ignore"):
-        fields = readsav(path)["skymap"][0]
+    with warnings.catch_warnings(action="ignore"):  # scipy doubts the byte counts of every real skymap
+        fields = read_idl(path, MAX_SKYMAP_BYTES)["skymap"][0]
     lat, lon = (round(float(fields[f"SITE_MAP_{name}"]), 5) for name in ("LATITUDE", "LONGITUDE"))
     # Lines of sight through the nearest layer reproduce that layer, and hold at any other height.
     heights = np.atleast_1d(fields["FULL_MAP_ALTITUDE"]).astype(float) / 1000
@@ -70,10 +69,8 @@ def _skymap(path: Path, stamp: str, height_km: float, px: int) -> Skymap:
 def read_skymap(path: Path, height_km: float = 110, px: int = 256) -> Skymap:
     """A University of Calgary skymap, as an IDL save file."""
     try:
-        if path.stat().st_size > MAX_SKYMAP_BYTES:
-            raise ValueError(f"it is over the limit of {MAX_SKYMAP_BYTES:,} bytes")
         return _skymap(path, file_stamp(path), height_km, px)
-    except Exception as error:  # scipy raises bare Exception, among others, for a damaged file
+    except (OSError, LookupError, ValueError, TypeError, AttributeError) as error:
         raise InputError(path, f"not a usable skymap: {error}") from None
 
 

@@ -61,7 +61,7 @@ def _exposures(file: RawFile) -> Iterator[Exposures]:
         named = [file.start - NAME_SLACK <= time < file.end + NAME_SLACK for time in read.times]
         if not all(named):
             read.damage = f"frames lie outside the time that it is named for, such as {read.times[named.index(False)]}"
-            read.pictures = [picture for picture, good in zip(read.pictures, named, strict=True) if good]
+            read.stored = [picture for picture, good in zip(read.stored, named, strict=True) if good]
             read.times = [time for time, good in zip(read.times, named, strict=True) if good]
         yield read
 
@@ -79,9 +79,16 @@ def _site(header: dict[str, str], batch: Batch, entry: Instrument) -> tuple[floa
     return (lat, lon) if near and not _has_catalog_lens(entry, batch.platform) else listed
 
 
-def _pointing(skymap: Skymap | None, imager: str, shape: tuple[int, ...], batch: Batch, entry: Instrument) -> Pointing:
+def _skymap(batch: Batch, entry: Instrument, height_km: float) -> Skymap | None:
+    return read_skymap(batch.support[0].path, height_km, lens_px(entry)) if batch.support else None
+
+
+def _pointing(
+    skymap: Skymap | None, read: Exposures, shape: tuple[int, ...], batch: Batch, entry: Instrument
+) -> Pointing:
     if skymap is None:
         return catalog_pointing(entry, batch.platform, shape)
+    imager = read.header.get("imager unique id", "").lower()
     doubts = {
         "older than skymap": batch.start < batch.support[0].start,
         "newer than skymap": batch.start > skymap.stop,
@@ -102,7 +109,7 @@ class _Hour:
 
     def skymap(self, height_km: float) -> Skymap | None:
         try:
-            return next((read_skymap(each.path, height_km, lens_px(self.entry)) for each in self.batch.support), None)
+            return _skymap(self.batch, self.entry, height_km)
         except InputError as error:
             self.skipped.append(Skipped(error.file, error.cause))
             return None
@@ -116,9 +123,8 @@ class _Hour:
         for index in np.flatnonzero(self.batch.keep(times)):
             if read.times[index] in taken:
                 continue
-            picture = read.pictures[index]
-            imager = read.header.get("imager unique id", "").lower()
-            pointing = _pointing(skymap, imager, picture.shape, self.batch, self.entry)
+            picture = read.picture(index)
+            pointing = _pointing(skymap, read, picture.shape, self.batch, self.entry)
             if name not in self.streams:
                 site = (skymap.lens.lat, skymap.lens.lon) if skymap else _site(read.header, self.batch, self.entry)
                 self.streams[name] = Stream(self.batch, self.entry, self.cache, name, height_km, site)
@@ -147,3 +153,14 @@ def georegister(batch: Batch, entry: Instrument, cache: Path) -> Gridded:
         if not faults:
             whole.add(original)
     return gridded(hour.streams, hour.skipped)
+
+
+def sky_view(batch: Batch, entry: Instrument) -> tuple[Frame, Pointing]:
+    """The mean of the first minute of the batch's first file, in which stars stand out, and its lens."""
+    file = batch.files[0]
+    read = next(_exposures(file))
+    if not read.times:
+        raise InputError(file.path, read.damage)
+    pictures = [each for each in read.stored[:20] if each.shape == read.stored[0].shape]
+    frame = Frame(np.datetime64(read.times[len(pictures) // 2], "ms"), np.mean(pictures, axis=0), file.name)
+    return frame, _pointing(_skymap(batch, entry, filter_of(file, entry)[1]), read, frame.picture.shape, batch, entry)

@@ -46,6 +46,7 @@ def minute_bytes(
         comments["Mode unique ID"] = "full"
         comments["Exposure options"] = "WIDTH=512 HEIGHT=256 XBIN=2 YBIN=1 XOFFSET=126 YOFFSET=22 MSEC=999"
         comments["Image request start"] = f"{time + timedelta(milliseconds=42):%Y-%m-%d %H:%M:%S.%f} UTC"
+        comments["Exposure plus initial readout"] = "   985.04 ms"
         lines = "".join(f'#"{key}" {value}\n' for key, value in comments.items())
         parts += [
             f"P5\n{lines}{picture.shape[1]} {picture.shape[0]}\n65535\n".encode(),
