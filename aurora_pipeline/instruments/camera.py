@@ -16,6 +16,7 @@ from . import Gridded
 from .allsky import Frame, Pointing, Stream, filter_of, gridded, hourly_batches
 from .lenses import catalog_pointing, station_site
 
+KIND = "morphology"
 FORMAT = 1
 
 

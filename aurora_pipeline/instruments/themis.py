@@ -18,6 +18,7 @@ from .allsky import OK, Frame, Pointing, Stream, filter_of, gridded, hourly_batc
 from .lenses import Skymap, catalog_pointing, fitted, read_skymap, station_site
 from .themis_files import Exposures, read_cdf, read_minute
 
+KIND = "morphology"
 FORMAT = 1
 # A frame further than this from the time in its file's name shows that the name or the clock is wrong.
 NAME_SLACK = timedelta(seconds=60)
@@ -120,7 +121,7 @@ class _Hour:
         name, skymap = name or "white", self.skymap(height_km)
         taken = self.taken.setdefault(name, set())
         times = np.array(read.times, dtype="datetime64[ms]")
-        for index in np.flatnonzero(self.batch.keep(times)):
+        for index in np.flatnonzero(self.batch.keep(times)).tolist():
             if read.times[index] in taken:
                 continue
             picture = read.picture(index)

@@ -132,8 +132,8 @@ def check_frame(
     if pointing.fault:
         raise InputError(pointing.fault.file, pointing.fault.cause)
     time, lens = frame.time if time is None else time, pointing.lens
-    site = (lens.lat, lens.lon) if lens else station_site(entry, file.platform)
-    objects = {name: place for name, place in sky_objects(*site, time).items() if place[1] > LOWEST_DEG}
+    lat, lon = (lens.lat, lens.lon) if lens else station_site(entry, file.platform)
+    objects = {name: place for name, place in sky_objects(lat, lon, time).items() if place[1] > LOWEST_DEG}
     title = f"{entry.name} {file.platform}, {time.astype('datetime64[s]')} UT, lens: {lens.name if lens else 'none'}"
     if not lens:
         return SkyCheck(title, frame, pointing, objects, {}, (), 0)

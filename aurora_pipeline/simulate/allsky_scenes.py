@@ -48,8 +48,8 @@ class SimulatedCamera:
         """Kilometres along and poleward of the arc at which pixels meet a height, and their slant path through it."""
         incidence = np.arcsin(np.cos(self.elevation) * EARTH_KM / (EARTH_KM + height_km))
         distance = (np.pi / 2 - self.elevation - incidence) * EARTH_KM
-        along, across, slant = np.float32(
-            [distance * np.sin(self.bearing), distance * np.cos(self.bearing), 1 / np.cos(incidence)]
+        along, across, slant = np.array(
+            [distance * np.sin(self.bearing), distance * np.cos(self.bearing), 1 / np.cos(incidence)], np.float32
         )
         return along, across, slant
 
