@@ -78,19 +78,19 @@ def scan(workspace: Workspace, kind: str, tables: Sequence[str]) -> list[Month]:
 def _read_file(path: Path) -> pa.Table:
     with pq.ParquetFile(path) as file:
         table = file.read(use_threads=False)
-    # Files must agree in type, and pandas gives a column of nothing but nulls whichever type it likes.
-    columns = [
-        pa.nulls(len(each))
-        if each.null_count == len(each) and not pa.types.is_timestamp(each.type) and not pa.types.is_floating(each.type)
-        else each.cast(each.type.value_type)
-        if pa.types.is_dictionary(each.type)
-        else each
-        for each in table.columns
-    ]
+    columns = [each.cast(each.type.value_type) if pa.types.is_dictionary(each.type) else each for each in table.columns]
     return pa.table(columns, names=table.column_names)
 
 
 def _joined(parts: list[pa.Table]) -> pa.Table:
+    """Tables as one. pandas gives a column of nothing but nulls whichever type it likes, so such a type gives way."""
+    if len({part.schema for part in parts}) > 1:
+        blank = [{name for name in part.column_names if part[name].null_count == len(part)} for part in parts]
+        filled = {name for part, names in zip(parts, blank, strict=True) for name in set(part.column_names) - names}
+        for number, part in enumerate(parts):
+            typed = {name for name in blank[number] if not pa.types.is_null(part[name].type)}
+            parts[number] = part.drop_columns(list(blank[number] & filled))
+            filled |= typed
     return pa.concat_tables(parts, promote_options="permissive") if parts else pa.table({})
 
 

@@ -1,4 +1,4 @@
-"""The formats in which catalogues travel. Each writer takes the rows a part at a time, and no row passes through Python."""
+"""The formats in which catalogues travel. Each writer takes the rows a part at a time."""
 
 import json
 import re

@@ -110,8 +110,9 @@ def _readme(manifest: dict[str, Any]) -> str:
     lines = [
         f"# {manifest['title']}",
         "",
-        f"Frozen {manifest['created']} by Aurora Pipeline {manifest['software_version']}, with {manifest['omni']['dataset']}.",
-        f"Observations run from {manifest['searched_from']} to {manifest['searched_to']}; `coverage` says when and where.",
+        f"Frozen {manifest['created']} by Aurora Pipeline {manifest['software_version']}.",
+        f"Observations run from {manifest['searched_from']} to {manifest['searched_to']}, where `coverage` says so.",
+        f"The solar wind is {manifest['omni']['dataset']}.",
         f"Each catalogue is here as Parquet and as CSV, and {MANIFEST} gives every column's unit and meaning.",
         "Rows with `verdict` rejected or `label` onset_not_seen are included: leave them out of counts.",
         f"Check the files with `sha256sum -c {CHECKSUMS}`.",

@@ -57,7 +57,7 @@ ASC_COLUMNS = {
     39: "au",
     41: "sym_h",
 }
-NUMBERED_ROW = re.compile(r"^[ \t]*\d{4}[ \t]+\d{1,3}[ \t]+\d{1,2}[ \t]+-?\d.*", re.MULTILINE)
+NUMBERED_ROW = re.compile(r"^[ \t]*\d{4}[ \t]+\d.*", re.MULTILINE)
 NUMBERED_LABEL = re.compile(r"^[ \t]*(\d{1,2})[ \t]+([A-Za-z].*)", re.MULTILINE)
 
 
@@ -129,7 +129,11 @@ def _hapi_columns(parameters: Sequence[dict[str, Any]], width: int) -> dict[int,
 
 
 def read_hapi(text: str, asked: Sequence[dict[str, Any]] = ()) -> pd.DataFrame:
-    """A HAPI CSV reply, whose header names the columns; `asked` stands in for a missing header."""
+    """HAPI CSV replies, one or several, whose headers name the columns; `asked` stands in for a missing header."""
+    return pd.concat([_read_reply(each, asked) for each in re.split(r"\n(?=#\{\s*#\s*\"HAPI\")", text)])
+
+
+def _read_reply(text: str, asked: Sequence[dict[str, Any]]) -> pd.DataFrame:
     lines = [line.strip() for line in text.splitlines()]
     header = "\n".join(line[1:] for line in lines if line.startswith("#"))
     rows = "\n".join(line for line in lines if line[:1].isdigit())
@@ -163,6 +167,8 @@ def _numbered_rows(text: str) -> pd.DataFrame:
     rows = NUMBERED_ROW.findall(text)
     if not rows:
         raise ValueError("it has no rows that start with year, day, hour and minute")
+    if len(rows) > 2 and len({len(row.rstrip()) for row in rows[:-1]}) == 1 and len(rows[-1]) < len(rows[0].rstrip()):
+        raise ValueError(f"data row {len(rows)} is cut short")  # perhaps inside its last number
     return _cells("\n".join(rows), r"\s+")
 
 
