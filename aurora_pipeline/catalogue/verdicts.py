@@ -10,16 +10,21 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ..arrays import Array
 from ..errors import InputError
 from ..times import now
 from ..workspace import Workspace, atomic
+from . import ids
+from .arcs import episodes
 from .columns import Column
+from .substorms import ISOLATED_MS
+from .verdicts_intervals import lay_over
 
 FORMAT = 1
 ON_EVENTS = ("accepted", "rejected", "relabelled", "added")
 ON_SAMPLES = ("something_there", "nothing_there")
 WITHDRAWN = "withdrawn"
-STREAM = ["instrument", "platform", "hemisphere", "wavelength"]
+STREAM = list(ids.STREAM)
 
 COLUMNS = (
     Column("verdict", "text", "", "accepted, rejected, relabelled or added; null until reviewed"),
@@ -55,7 +60,7 @@ def latest(workspace: Workspace, kind: str) -> pd.DataFrame:
             raise InputError(path, f"it has format {version}, and this release reads up to {FORMAT}")
         parts.append(part.dropna(axis="columns", how="all"))
     rows = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
-    for name in ("event_id", "verdict", "note", "reviewer", "label", "model_label", "model_id", *STREAM[:3]):
+    for name in ("event_id", "verdict", "note", "reviewer", "label", "model_label", "model_id", "beside", *STREAM[:3]):
         rows[name] = rows[name] if name in rows else pd.Series(index=rows.index, dtype="str")
     for name in ("time", "start", "end", "model_time", "reviewed_at"):
         rows[name] = pd.Series(rows.get(name), index=rows.index, dtype="datetime64[ms]")
@@ -63,36 +68,66 @@ def latest(workspace: Workspace, kind: str) -> pd.DataFrame:
     return rows.reset_index(drop=True)
 
 
-def _positions(judged: pd.DataFrame, events: pd.DataFrame, kind: str) -> np.ndarray:
-    """For each verdict, the row of its event, or -1."""
-    ids = events["event_id"]
-    hits = np.flatnonzero(ids.isin(judged["event_id"]))
-    return pd.Series(hits, index=ids.iloc[hits]).reindex(judged["event_id"], fill_value=-1).to_numpy(copy=True)
+def _positions(judged: pd.DataFrame, events: pd.DataFrame, kind: str) -> Array:
+    """For each verdict, the row of its event, or -1: by id, and else by place, as when a model learns a missed one."""
+    named = events["event_id"].isin(judged["event_id"]).to_numpy()
+    rows = pd.Series(np.flatnonzero(named), events["event_id"][named])
+    where = rows.reindex(judged["event_id"], fill_value=-1).to_numpy(copy=True)
+    lost = np.flatnonzero(where < 0)
+    # An arc that was drawn beside another is not that other, however close they lie.
+    beside = judged["beside"].iloc[lost].dropna().str.split().explode()
+    days = judged["time"].iloc[lost].to_numpy("datetime64[D]")
+    near = np.isin(events["time"].to_numpy("datetime64[D]"), np.concatenate([days - 1, days, days + 1]))
+    free = np.flatnonzero(near & ~named & ~events["event_id"].isin(beside))
+    old, new = ids.match(judged.iloc[lost], events.iloc[free], kind)
+    where[lost[old]] = free[new]
+    return where
+
+
+def _on_points(events: pd.DataFrame, judged: pd.DataFrame, kind: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Arcs or onsets with their verdicts, and the reviewed ones that the model does not find."""
+    where = _positions(judged, events, kind)
+    found = judged[where >= 0].set_axis(where[where >= 0])
+    changes = dict.fromkeys(["event_id", *_SIGNED], found) | {"label": found[found["verdict"] != "rejected"]}
+    if kind == "substorms":
+        changes |= dict.fromkeys(TIMING, found[found["time"] != found["model_time"]])
+    for name, rows in changes.items():
+        events[name] = events[name].mask(events.index.isin(rows.index), rows.get(name))
+    return events, judged[where < 0].assign(detected=False)
+
+
+def _regroup(events: pd.DataFrame, kind: str) -> None:
+    """What an event's neighbours decide is decided again, without the rejected ones and with the added."""
+    real = events.loc[events["verdict"] != "rejected", events.columns.intersection([*STREAM, "time", "pass_time"])]
+    if kind == "arcs":
+        events["episode_id"] = real.groupby("instrument")["pass_time"].transform(episodes) if len(real) else None
+    if kind == "substorms":
+        since = real.sort_values("time").groupby(STREAM[:3])["time"].diff()
+        events["isolated"] = (~(since < pd.Timedelta(milliseconds=ISOLATED_MS))).astype("boolean")
 
 
 def apply(events: pd.DataFrame, kind: str, workspace: Workspace) -> pd.DataFrame:
     """All of a kind's events, with their ids, as the reviewers left them. No reviewed event is ever missing."""
-    blank = pd.Series(index=pd.RangeIndex(len(events)), dtype="str")
-    events = events.reset_index(drop=True).assign(verdict=blank, note=blank, reviewer=blank, detected=True)
+    events = events.reset_index(drop=True)
+    blank = pd.Series(index=events.index, dtype="str")
+    events = events.assign(
+        verdict=blank, note=blank, reviewer=blank, label=events["label"].astype("str"), detected=True
+    )
     events["reviewed_at"] = pd.Series(index=events.index, dtype="datetime64[ms]")
     events["model_label"], events["model_time"] = events["label"], events["time"]
     judged = latest(workspace, kind)
-    judged = judged[judged["verdict"].isin(ON_EVENTS)]
+    judged = judged[judged["verdict"].isin(ON_EVENTS)].reset_index(drop=True)
     if judged.empty:
         return events
-    where = _positions(judged, events, kind)
-    found = judged[where >= 0].set_axis(where[where >= 0])
-    changed = events.loc[found.index].assign(**{name: found[name] for name in _SIGNED})
-    changed["label"] = changed["label"].where(found["verdict"] == "rejected", found["label"])
-    timed = (found["time"] != found["model_time"]) & (kind == "substorms")
-    for name in changed.columns.intersection(TIMING):
-        changed[name] = changed[name].where(~timed, found.get(name))
-    lost = judged[where < 0].assign(detected=False)
-    parts = [events.drop(found.index), changed, lost[lost.columns.intersection(events.columns)]]
-    return pd.concat([part for part in parts if len(part)], ignore_index=True).reindex(columns=events.columns)
+    events, more = lay_over(events, judged) if kind == "morphology" else _on_points(events, judged, kind)
+    if len(more):
+        more = more[more.columns.intersection(events.columns)]
+        events = pd.concat([events, more], ignore_index=True) if len(events) else more.reindex(columns=events.columns)
+    _regroup(events, kind)
+    return events
 
 
-def within(places: pd.DataFrame, spans: pd.DataFrame) -> np.ndarray:
+def within(places: pd.DataFrame, spans: pd.DataFrame) -> Array:
     """For each row of `places`, the row of `spans` from the same imager that holds its `time`, or -1."""
     keys = [name for name in STREAM if name in places and name in spans]
 
@@ -118,4 +153,5 @@ def reviewed(workspace: Workspace, kind: str) -> pd.DataFrame:
     contradicted = within(real, empty)
     empty = empty.drop(empty.index[contradicted[contradicted >= 0]])
     rows = pd.concat([real, rows[rows["verdict"] == "rejected"], empty]).sort_values("time", ignore_index=True)
+    rows = rows.drop(columns="beside")
     return rows.reindex(columns=rows.columns.union(["mlat", "mlt", "grid_file"], sort=False))

@@ -1,0 +1,104 @@
+// Coverage, rates and skill, one card an instrument. The numbers come ready made; this only draws them.
+const WIDTH = 380, HEIGHT = 170, LEFT = 42;
+const SHAPES = ["M-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0", "M-3-3h6v6h-6z", "M0-4l4 7h-8z", "M0-4.5l4 4.5l-4 4.5l-4-4.5z"];
+const AXES = {
+  mlt: { title: "By MLT, hours", low: 0, high: 24, marks: [0, 6, 12, 18, 24] },
+  mlat: { title: "By |MLAT|, degrees", low: 50, high: 90, marks: [50, 60, 70, 80, 90] },
+  clock_angle: { title: "By IMF clock angle, degrees (0 is northward, 90 is +By)", low: -22.5, high: 337.5, marks: [0, 90, 180, 270] },
+};
+const amount = (value) => value.toLocaleString("en", value < 10 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 0 });
+const percent = (value) => `${+(100 * value).toPrecision(value < 0.1 ? 2 : 3)} %`;
+const interval = (low, high, format) => (low == null ? "too few days" : `${format(low).replace(" %", "")} to ${format(high)}`);
+const symbol = (index, x, y, ...children) =>
+  svg("path", { d: SHAPES[index % SHAPES.length], fill: COLOURS[index % COLOURS.length], transform: `translate(${x} ${y})` }, children);
+const chart = (title, ...children) => html(
+  "figure", {}, html("figcaption", {}, title), svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT + 20}`, role: "img", "aria-label": title }, children));
+const axisText = (x, text, anchor = "middle") => svg("text", { x, y: HEIGHT + 16, "text-anchor": anchor }, text);
+const table = (head, rows) => html(
+  "table", {}, html("tr", {}, head.map((text) => html("th", {}, text))),
+  rows.map((row) => html("tr", {}, row.map((value) => html("td", {}, value)))));
+
+function seriesName(row) {
+  const cap = row.sunlit == null ? null : row.sunlit ? "sunlit cap" : "dark cap";
+  return [{ N: "North", S: "South" }[row.hemisphere], cap, row.wavelength, row.label && words(row.label)].filter(Boolean).join(", ");
+}
+
+function timeline({ timeline: { first, step, observed, missed }, unit }) {
+  const marks = ticks(Math.max(1e-6, ...observed.map((value, index) => value + missed[index])));
+  const x = scale(0, observed.length, LEFT, WIDTH), y = scale(0, marks.at(-1), HEIGHT, 6);
+  const bar = (index, from, to, colour) => svg(
+    "rect", { x: x(index), width: (x(1) - x(0)) * 0.86, y: y(to), height: y(from) - y(to), fill: colour },
+    svg("title", {}, `From ${stamp(first + index * step, 16)}: ${amount(observed[index])} observed, ${amount(missed[index])} not`));
+  const label = (time) => stamp(time, step < DAY ? 16 : 10);
+  return chart(
+    `${capital(unit)} in each ${step < DAY ? `${step / MINUTE} min` : counted(step / DAY, "day")}: observed (blue) and not (grey)`,
+    gridLines(marks, y, LEFT, WIDTH),
+    observed.map((value, index) => [bar(index, 0, value, COLOURS[0]), bar(index, value, value + missed[index], "#c9cfd9")]),
+    axisText(LEFT, label(first), "start"), axisText(WIDTH, label(first + observed.length * step), "end"),
+  );
+}
+
+function rateChart(name, rows, series, format) {
+  const axis = AXES[name], x = scale(axis.low, axis.high, LEFT, WIDTH);
+  // A thinly watched bin's interval may run off the top rather than flatten all the others.
+  const highest = Math.max(...rows.map((row) => row.rate)), widest = Math.max(...rows.map((row) => row.high ?? row.rate));
+  const marks = ticks(Math.min(widest, 1.6 * highest || Infinity) || 1), top = marks.at(-1), y = scale(0, top, HEIGHT, 6);
+  const points = rows.map((row) => {
+    const index = series.indexOf(seriesName(row)), at = x(row[name]) + (index - (series.length - 1) / 2) * Math.min(4, 14 / series.length);
+    const tip = `${seriesName(row)}: ${format(row.rate)} (${interval(row.low, row.high, format)}), ${amount(row.count)} in ${amount(row.exposure)}`;
+    return [
+      row.low != null && svg("line", { x1: at, x2: at, y1: y(row.low), y2: y(Math.min(top, row.high)), stroke: COLOURS[index % COLOURS.length], opacity: 0.55, "stroke-width": 1.5 }),
+      symbol(index, at, y(row.rate), svg("title", {}, tip)),
+    ];
+  });
+  return chart(axis.title, gridLines(marks, y, LEFT, WIDTH, format), points, axis.marks.map((value) => axisText(x(value), value)));
+}
+
+function ratesOf({ rates, refused, unit, kind }) {
+  if (refused) return html("p", { class: "refused" }, refused);
+  const overall = records(rates.overall), series = overall.map(seriesName);
+  if (!overall.length) return html("p", { class: "quiet" }, "Nothing was observed, so there is no rate.");
+  const format = kind === "substorms" ? (value) => String(+value.toPrecision(2)) : percent;
+  const head = [{ arcs: "With an arc", morphology: "Hours of it", substorms: "Onsets" }[kind], `Observed ${unit}`, capital(overall[0].unit), "95 % interval"];
+  const figures = (row) => [amount(row.count), amount(row.exposure), format(row.rate), interval(row.low, row.high, format)];
+  const key = (index) => html("span", {}, svg("svg", { width: 16, height: 11 }, symbol(index, 5, 6)), series[index]);
+  const charts = Object.keys(AXES).map((name) => {
+    const rows = records(rates[name]);
+    return rows.length ? rateChart(name, rows, series, format) : html("figure", {}, html("figcaption", {}, AXES[name].title), "No observation has a value for it.");
+  });
+  const sides = rates.side ? records(rates.side) : [];
+  return [
+    table(["", ...head], overall.map((row, index) => [key(index), ...figures(row)])),
+    html("div", { class: "columns" }, charts),
+    sides.length > 0 && html("details", {}, html("summary", {}, "Dawn and dusk side against IMF By"), table(
+      ["", "By", "Side", ...head], sides.map((row) => [seriesName(row), row.imf_by, row.side, ...figures(row)]))),
+  ];
+}
+
+function skillOf({ skill }) {
+  const rows = records(skill);
+  if (!rows.length) return html("p", { class: "quiet" }, "Unknown. Answer some of the ", html("a", { href: "#sample" }, "random sample"), " to measure it.");
+  const score = (row, name) => (row[name] == null ? "–" : `${percent(row[name])} (${interval(row[`${name}_low`], row[`${name}_high`], percent)})`);
+  return table(
+    ["", "Model", "Looks", "Both saw it", "Model only", "Reviewer only", "Precision", "Recall"],
+    rows.map((row) => [words(row.label), row.model_id, row.looks, row.both, row.model_only, row.reviewer_only, score(row, "precision"), score(row, "recall")]));
+}
+
+function card(each) {
+  const total = each.states.reduce((sum, [, value]) => sum + value, 0);
+  const models = each.models.map(([id, source]) => `${id}, which learned from ${source}`).join("; ");
+  return html(
+    "article", {},
+    html("h2", {}, each.instrument, html("span", {}, `${each.platforms.join(", ")} · ${stamp(each.start, 16)} to ${stamp(each.end, 16)} UT`)),
+    html("p", { class: "quiet" }, `${counted(each.events, "event")}, ${amount(each.reviewed)} reviewed, ${amount(each.rejected)} rejected. Model ${models}.`),
+    html("h3", {}, "Coverage"),
+    html("div", { class: "columns" }, timeline(each), table(
+      ["", capital(each.unit), "Share"], each.states.map(([state, value]) => [capital(words(state)), amount(value), total ? percent(value / total) : "–"]))),
+    html("h3", {}, "Occurrence rates"), ratesOf(each),
+    html("h3", {}, "Precision and recall on these data"), skillOf(each),
+  );
+}
+
+function drawSummary() {
+  replace($("#summary"), html("p", {}, DATA.instruments.length ? DATA.notes.rates.about : DATA.notes.rates.empty), DATA.instruments.map(card));
+}

@@ -1,0 +1,135 @@
+"""Finding grids by instrument and time, and saying plainly what there is when nothing matches."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from ..arrays import Array, TimeArray
+from ..catalogue.selection import Selection
+from ..errors import UsageError
+from ..grids import find_grids, join_grids, open_grid, read_grid, stream_of
+from ..workspace import Workspace
+
+PASS_REACH = np.timedelta64(15, "m")  # a satellite is poleward of 50 degrees for about 25 minutes
+FRAME_REACH = np.timedelta64(3, "m")
+NEIGHBOURHOOD = timedelta(hours=3)  # in which to look for something to suggest
+Imager = tuple[str, str]  # platform, and hemisphere or filter
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which frames are wanted; a selection without an end wants the one at its start."""
+
+    instrument: str
+    selection: Selection
+    wavelength: str | None
+
+    def names(self, imager: Imager, hemisphere: str) -> bool:
+        """Whether the request is for this imager."""
+        platforms, side = self.selection.platforms, (self.selection.hemisphere or hemisphere)[0].upper()
+        return (not platforms or imager[0] in platforms) and side == hemisphere and self.wavelength in (None, imager[1])
+
+
+@dataclass(frozen=True)
+class _Held:
+    """What one grid holds."""
+
+    path: Path
+    imager: Imager
+    hemisphere: str
+    times: TimeArray
+    frame_bytes: float
+    is_pass: bool
+
+
+def _held(path: Path, variables: Sequence[str] | None) -> _Held:
+    with open_grid(path) as grid:
+        pictures = {name: each for name, each in grid.data_vars.items() if each.ndim > 2}
+        size = sum(each.nbytes for name, each in pictures.items() if variables is None or name in variables)
+        imager, times = (path.parent.parent.name, stream_of(path)), grid["time"].values
+        return _Held(path, imager, grid.attrs["hemisphere"], times, size / len(times), "scan_s" in grid)
+
+
+def _shown(time: np.datetime64 | datetime) -> str:
+    return str(np.datetime64(time, "s")).replace("T", " ")
+
+
+def _matching(times: TimeArray, start: datetime, end: datetime | None, is_pass: bool) -> Array:
+    if end:
+        return times[(times >= np.datetime64(start)) & (times < np.datetime64(end))]
+    apart = np.abs(times - np.datetime64(start))
+    return times[(apart == apart.min()) & (apart <= (PASS_REACH if is_pass else FRAME_REACH))][:1]
+
+
+def frame_at(grid: xr.Dataset, time: datetime) -> int:
+    """The position of the frame or pass at a time."""
+    times = grid["time"].values
+    nearest = int(np.abs(times - np.datetime64(time)).argmin())
+    if not len(_matching(times, time, None, "scan_s" in grid)):
+        raise UsageError(f"no frame matches {_shown(time)}; the nearest is at {_shown(times[nearest])}")
+    return nearest
+
+
+def _nothing(workspace: Workspace, request: Request, held: list[_Held], start: datetime, end: datetime | None) -> str:
+    asked = [request.instrument, *request.selection.platforms, request.selection.hemisphere, request.wavelength]
+    when = f"{_shown(start)} to {_shown(end)}" if end else _shown(start)
+    text = f"no {'pass' if any(each.is_pass for each in held) else 'frame'} of {' '.join(filter(None, asked))} matches {when}"
+    nearest: dict[Imager, list[np.datetime64]] = defaultdict(list)
+    for each in held:
+        nearest[each.imager].extend(each.times)
+    if nearest:
+        best = {name: min(times, key=lambda time: abs(time - np.datetime64(start))) for name, times in nearest.items()}
+        return f"{text}. The nearest: " + "; ".join(
+            f"{' '.join(name)} at {_shown(time)}" for name, time in best.items()
+        )
+    if days := sorted(day.name for day in (workspace.grids / request.instrument).glob("*/*")):
+        first, last = (f"{day[:4]}-{day[4:6]}-{day[6:]}" for day in (days[0], days[-1]))
+        return f"{text}. The workspace has none near that time; its grids run from {first} to {last}"
+    gridded = ", ".join(sorted(folder.name for folder in workspace.grids.glob("*"))) or "no instrument"
+    return f"{text}. {workspace.root} has grids for {gridded}"
+
+
+def _joined(parts: list[xr.Dataset]) -> xr.Dataset:
+    if not any("counts" in part or "radiance" in part for part in parts):  # a camera's map is not wanted
+        parts = [part.drop_dims(["mlat", "mlon"], errors="ignore") for part in parts]
+    try:
+        return join_grids(parts)
+    except ValueError:
+        raise UsageError(
+            "these frames do not share one grid, as when a camera's map moves with the month; "
+            "open a shorter range, or only variables=['image']"
+        ) from None
+
+
+def read(workspace: Workspace, request: Request, variables: Sequence[str] | None, max_gb: float) -> xr.Dataset:
+    """The frames that a request names, which must be one imager's."""
+    start, end = request.selection.span
+    assert start
+    paths = find_grids(workspace, request.instrument, start - NEIGHBOURHOOD, (end or start) + NEIGHBOURHOOD)
+    own = [path for path in paths if path.parent.parent.name in request.selection.platforms]
+    held = [_held(path, variables) for path in own or paths]
+    grids: dict[Imager, list[_Held]] = defaultdict(list)
+    for each in held:
+        if request.names(each.imager, each.hemisphere):
+            grids[each.imager].append(each)
+    found = {
+        imager: times
+        for imager, its in grids.items()
+        if len(times := _matching(np.concatenate([each.times for each in its]), start, end, its[0].is_pass))
+    }
+    if not found:
+        raise UsageError(_nothing(workspace, request, held, start, end))
+    if len(found) > 1:
+        choices = ", ".join(" ".join(imager) for imager in found)
+        raise UsageError(f"several imagers match ({choices}); choose one by platform, hemisphere or wavelength")
+    ((imager, times),) = found.items()
+    needed = [each for each in grids[imager] if np.isin(each.times, times).any()]
+    if (gb := len(times) * needed[0].frame_bytes / 1e9) > max_gb:
+        raise UsageError(f"these {len(times):,} frames need {gb:.1f} GB; open a shorter range, or raise max_gb")
+    first, last = times.min().astype("M8[ms]").item(), times.max().astype("M8[ms]").item() + timedelta(milliseconds=1)
+    return _joined([read_grid(each.path, first, last, variables) for each in needed])
