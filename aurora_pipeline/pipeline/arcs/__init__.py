@@ -1,0 +1,1 @@
+"""Polar cap arcs in SSUSI dials: detection, training and scoring."""

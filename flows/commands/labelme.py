@@ -1,0 +1,35 @@
+"""`aurora labelme`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import DEFAULT_WORKSPACE, CatalogOption, EndOption, StartOption, WorkspaceOption
+
+
+def labelme(
+    folder: Annotated[Path, typer.Argument(file_okay=False, help="Where the pictures go.")],
+    start: StartOption = None,
+    end: EndOption = None,
+    instrument: Annotated[str, typer.Option(help="An instrument whose kind is arcs.")] = "ssusi",
+    catalog: CatalogOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Export SSUSI passes for boxing arcs in LabelMe; `aurora train arcs --data FOLDER` reads them back."""
+    from ...data_catalog import load_catalog
+    from ...errors import AuroraError, UsageError
+    from ...models.registry import Registry
+    from ...pipeline.arcs.labelme import export_passes
+    from ...workspace import Workspace
+
+    space, entry = Workspace.at(workspace), load_catalog(catalog).instrument(instrument)
+    if entry.kind != "arcs":
+        raise UsageError(f"{entry.name} is an instrument for {entry.kind}, not arcs")
+    registry = Registry(space, "arcs")
+    model = registry.get(entry.model) if entry.model else registry.current(entry.name)
+    written, kept = export_passes(space, entry, model, folder, start, end)
+    if not written + kept:
+        raise AuroraError(f"no observed pass of {entry.name} in {space.root} matched; `aurora run` makes them")
+    typer.echo(f"{written} passes written to {folder}, and {kept} already there left alone.")
+    typer.echo("In LabelMe, mend the boxes, and tick `checked` on each pass that needs no change.")
