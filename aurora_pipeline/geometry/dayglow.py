@@ -8,8 +8,8 @@ from ..arrays import FloatArray
 # so that nothing of the night side's aurora can be taken for it.
 NIGHT, KNOT_STEP, KNOTS = -0.25, 0.0833, 17
 OVAL_MLAT = (60.0, 78.0)
-MAX_SAMPLES = 2000
-ROUNDS = 6
+MAX_SAMPLES = 1500
+ROUNDS = 5
 
 
 def slant_factor(view_cosine: FloatArray) -> FloatArray:
@@ -31,28 +31,31 @@ PENALTY = _penalty()
 
 def _fit(values: FloatArray, knot: FloatArray, slant: FloatArray, mlat: FloatArray) -> FloatArray:
     """Each knot's brightness from straight above, then its growth with the slant."""
-    shares = np.maximum(1 - np.abs(knot[:, None] - np.arange(KNOTS)), 0)
-    design = np.hstack([shares, shares * slant[:, None]])
-    trust = np.where((np.abs(mlat) > OVAL_MLAT[0]) & (np.abs(mlat) < OVAL_MLAT[1]), 0.02, 1.0)
+    shares = np.maximum(1 - np.abs(knot - np.arange(KNOTS, dtype=np.float32)[:, None]), 0)
+    design = np.vstack([shares, shares * slant])
+    trust = np.where((np.abs(mlat) > OVAL_MLAT[0]) & (np.abs(mlat) < OVAL_MLAT[1]), 0.02, 1).astype(np.float32)
     weights = trust
     for _ in range(ROUNDS):
-        weighted = design.T * weights
-        curves = np.linalg.solve(weighted @ design + PENALTY, weighted @ values)
-        excess = values - design @ curves
+        weighted = design * weights
+        curves = np.linalg.solve(weighted @ design.T + PENALTY, weighted @ values).astype(np.float32)
+        excess = values - curves @ design
         # Aurora only adds, so the noise at each angle is judged from what lies below the curve.
         below = trust * (excess < 0)
         shortfall = -excess * below
         overall = shortfall.sum() / max(below.sum(), 1e-9)
-        noise = 1.25 * shares @ ((shortfall @ shares + overall) / (below @ shares + 1)) + 1e-12
-        weights = trust * np.maximum(1 - (np.maximum(excess / noise - 1, 0) / 3) ** 2, 0.01) ** 2
+        noise = 1.25 * ((shares @ shortfall + overall) / (shares @ below + 1)) @ shares + 1e-12
+        weights = trust * np.maximum(1 - (np.clip(excess / noise - 1, 0, 3) / 3) ** 2, 0.01) ** 2
     return curves
 
 
 def dayglow(values: FloatArray, sun_cosine: FloatArray, view_cosine: FloatArray, mlat: FloatArray) -> FloatArray:
     """The part of one frame's values that is dayglow or an even floor, fitted to the frame itself. All are 1-D."""
-    knot = np.maximum(sun_cosine - NIGHT, 0) / KNOT_STEP
-    slant = 1 / view_cosine - 1
+    knot = np.maximum(np.asarray(sun_cosine, np.float32) - NIGHT, 0) / KNOT_STEP
+    slant = 1 / np.asarray(view_cosine, np.float32) - 1
     some = slice(None, None, len(values) // MAX_SAMPLES + 1)
-    curves = _fit(values[some].astype(float), knot[some].astype(float), slant[some], mlat[some])
-    above, growth = (np.interp(knot, np.arange(KNOTS), curve) for curve in curves.reshape(2, KNOTS))
-    return above + growth * slant
+    # Single precision is enough once the detector's bias is out of the sums.
+    floor = np.float32(values[some].min())
+    curves = _fit(values[some].astype(np.float32) - floor, knot[some], slant[some], mlat[some]).reshape(2, KNOTS)
+    lower, part = knot.astype(np.intp), knot - np.floor(knot)
+    above, growth = (curve.take(lower) + np.diff(curve).take(lower) * part for curve in curves)
+    return floor + above + growth * slant

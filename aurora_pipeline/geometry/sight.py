@@ -11,7 +11,7 @@ from ..arrays import FloatArray
 EQUATOR_KM = 6378.137
 POLE_KM = 6356.752
 # Nearer the limb a pixel is too long, and too much air lies behind it, to say where its light came from.
-MAX_VIEW_DEG = 78.0
+MIN_VIEW_COSINE = float(np.cos(np.radians(78)))
 
 
 def unit(vectors: ArrayLike) -> FloatArray:
@@ -69,9 +69,8 @@ class View:
         """Fractional row and column (2, n) of places (n, 3), hidden or not; NaN for those behind the camera."""
         camera = self.axes.astype(places.dtype) @ places.T - (self.axes @ self.position).astype(places.dtype)[:, None]
         tangents = camera[:2] / np.where(camera[2] > 0, camera[2], np.nan)
-        pitch = np.radians(self.pitch_deg)[:, None]
-        steps = np.arctan(tangents) / pitch if self.equal_angles else tangents / np.tan(pitch)
-        return steps + np.array(self.centre)[:, None]
+        pitch, centre = np.array([np.radians(self.pitch_deg), self.centre], dtype=places.dtype)[..., None]
+        return centre + (np.arctan(tangents) / pitch if self.equal_angles else tangents / np.tan(pitch))
 
 
 def zenith_cosine(places: FloatArray, target: FloatArray) -> FloatArray:

@@ -18,8 +18,10 @@ from scipy.io import readsav
 from ..arrays import Array, TimeArray
 from ..errors import InputError
 
-CDF_VERSIONS = {"cdf30001": ">q", "cdf26002": ">i", "0000ffff": ">i"}  # and the form of each one's offsets
-COMPRESSED_FILE, COMPRESSED_BLOCK = 10, 13
+OFFSET_BYTES = {"cdf30001": 8, "cdf26002": 4, "0000ffff": 4}  # by the mark that a CDF's version starts with
+DESCRIPTOR, R_VARIABLE, INDEX, Z_VARIABLE, COMPRESSED_FILE, COMPRESSED_BLOCK = 2, 3, 6, 8, 10, 13
+GZIP = 0x1F8B
+MAX_COUNT = 10_000
 MAX_DEFLATE_RATIO = 1032
 PIECE = 1 << 14
 IDL_END = 6
@@ -33,7 +35,7 @@ def _named(path: Path, kind: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # on damaged files both libraries raise anything, bare Exceptions too
-        raise InputError(path, f"not a readable {kind}: {error or type(error).__name__}") from None
+        raise InputError(path, f"not a readable {kind}: {str(error) or type(error).__name__}") from None
 
 
 def _limit(size: int, max_bytes: int) -> None:
@@ -50,31 +52,52 @@ def _unpacked_size(file: BinaryIO, length: int, max_bytes: int) -> int:
     return size
 
 
-def _inspect_cdf(path: Path, max_bytes: int) -> None:
-    size = path.stat().st_size
-    _limit(size, max_bytes)
-    with path.open("rb") as file:
-        form = CDF_VERSIONS.get(file.read(4).hex())
-        if form is None:
+class _Inspection:
+    """A walk through a CDF's records, which lie end to end and each start with their length and kind."""
+
+    def __init__(self, file: BinaryIO, size: int) -> None:
+        self.file, self.size = file, size
+        word = OFFSET_BYTES.get(file.read(4).hex())
+        if word is None:
             raise ValueError("it does not begin like one" if size else "it is empty")
-        word = struct.calcsize(form)
+        self.word = word
 
-        def number(at: int, form: str = form) -> int:
-            if not 0 <= at <= size - struct.calcsize(form):
-                raise ValueError("it is cut short")
-            file.seek(at)
-            return int(struct.unpack(form, file.read(struct.calcsize(form)))[0])
+    def number(self, at: int, width: int = 0) -> int:
+        """The unsigned number at a place; by default as wide as an offset."""
+        if at > self.size - (width or self.word):
+            raise ValueError("it is cut short")
+        self.file.seek(at)
+        return int.from_bytes(self.file.read(width or self.word), "big")
 
-        whole = number(8 + word, ">i") == COMPRESSED_FILE
-        end = 8 + number(8) if whole else number(number(12 + word) + 4 + 4 * word)
-        if end > size:
-            raise ValueError(f"it is cut short, at {size:,} of {end:,} bytes")
-        at = 8
-        while at + word + 4 <= end and (length := number(at)) >= word + 4:
-            head = {COMPRESSED_FILE: 8 + 3 * word, COMPRESSED_BLOCK: 8 + 2 * word}.get(number(at + word, ">i"))
-            if head and length * MAX_DEFLATE_RATIO > max_bytes and number(at + head, ">H") == 0x1F8B:
-                file.seek(at + head)
-                _limit(_unpacked_size(file, length - head, max_bytes), max_bytes)
+    def kind(self, at: int) -> int:
+        """What the record at a place is."""
+        return self.number(at + self.word, 4)
+
+    def is_sane(self, at: int) -> bool:
+        """Whether the counts that cdflib loops over are small, and the index that it follows is one."""
+        word, kind = self.word, self.kind(at)
+        z_dimensions = 340 if word == 8 else 128 if self.number(24, 4) >= 5 else 256  # it moved in release 2.5
+        totals = [5 * word + step for step in (4, 8, 16, 20)]
+        counts = {DESCRIPTOR: totals, INDEX: [2 * word + 8], Z_VARIABLE: [z_dimensions]}.get(kind, [])
+        link = {INDEX: word + 4, R_VARIABLE: 2 * word + 12, Z_VARIABLE: 2 * word + 12}.get(kind)
+        index = self.number(at + link) if link else 0
+        small = all(self.number(at + step, 4) <= MAX_COUNT for step in counts)
+        return small and (not 0 < index < self.size or self.kind(index) == INDEX)
+
+    def check(self, max_bytes: int) -> None:
+        """Raise ValueError for a file that is cut, is tangled or unpacks beyond the limit."""
+        word, at = self.word, 8
+        whole = self.kind(at) == COMPRESSED_FILE
+        end = at + self.number(at) if whole else self.number(self.number(12 + word) + 4 + 4 * word)
+        if end > self.size:
+            raise ValueError(f"it is cut short, at {self.size:,} of {end:,} bytes")
+        while at + word + 4 <= end and (length := self.number(at)) >= word + 4:
+            if not self.is_sane(at):
+                raise ValueError("its description of itself is damaged")
+            head = {COMPRESSED_FILE: 8 + 3 * word, COMPRESSED_BLOCK: 8 + 2 * word}.get(self.kind(at))
+            if head and length * MAX_DEFLATE_RATIO > max_bytes and self.number(at + head, 2) == GZIP:
+                self.file.seek(at + head)
+                _limit(_unpacked_size(self.file, length - head, max_bytes), max_bytes)
             at += length
 
 
@@ -93,8 +116,10 @@ class Cdf:
 
     def __init__(self, path: Path, max_bytes: int) -> None:
         self.path, self.max_bytes = path, max_bytes
-        with _named(path, "CDF"):
-            _inspect_cdf(path, max_bytes)
+        with _named(path, "CDF"), path.open("rb") as file:
+            size = path.stat().st_size
+            _limit(size, max_bytes)
+            _Inspection(file, size).check(max_bytes)
             self._file = _Reader(path, string_encoding="latin-1")
             info = self._file.cdf_info()
         self._names = {name.strip().lower() for name in info.rVariables + info.zVariables}
@@ -108,7 +133,9 @@ class Cdf:
             raise InputError(self.path, f"it has no variable {name}")
         with _named(self.path, "CDF"):
             about = self._file.varinq(name)
-        sizes = (size for size, varies in zip(about.Dim_Sizes, about.Dim_Vary, strict=True) if varies and size != 1)
+            sizes = [size for size, varies in zip(about.Dim_Sizes, about.Dim_Vary, strict=True) if varies and size != 1]
+            if about.Num_Elements != 1 or min([about.Last_Rec + 1, *sizes]) < 0:
+                raise ValueError(f"{name} is not an array of numbers")
         return (about.Last_Rec + 1, *sizes)
 
     def read(self, name: str, records: range | None = None) -> Array:

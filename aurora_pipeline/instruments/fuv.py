@@ -7,14 +7,13 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.ndimage import map_coordinates
 
 from ..arrays import Array, FloatArray
 from ..data_catalog import Instrument
 from ..dial import EDGE_MLAT, Dial
 from ..geometry.dayglow import dayglow, slant_factor
 from ..geometry.dial_places import dial_places
-from ..geometry.sight import MAX_VIEW_DEG, View, zenith_cosine
+from ..geometry.sight import MIN_VIEW_COSINE, View, zenith_cosine
 from ..geometry.sky import sun_position
 from ..grids import dial_coordinates
 
@@ -35,11 +34,15 @@ class Frame:
     facts: dict[str, str]  # stored along time: source_file, pointing_check and any others
 
 
+def _quantile(values: FloatArray, share: float) -> float:
+    return float(np.sort(values)[int(share * len(values))]) if len(values) else 0.0
+
+
 def pixel_noise(image: FloatArray) -> float:
     """The standard deviation of a typical pixel. Neighbours share an intensifier's glow, so every other is compared."""
     steps = np.abs(np.diff(image[::5, ::2]))
     steps = steps[steps > 0]
-    return float(np.median(steps)) / 0.954 if steps.size else 0.0
+    return _quantile(steps, 0.5) / 0.954
 
 
 def _middle(first: FloatArray, second: FloatArray, third: FloatArray) -> FloatArray:
@@ -54,7 +57,7 @@ def despike(image: FloatArray, noise: float) -> FloatArray:
     rows = _middle(padded[:-2], padded[1:-1], padded[2:])
     around = _middle(rows[:, :-2], rows[:, 1:-1], rows[:, 2:])
     sample = around[::5, ::5]
-    signal = np.maximum(around - np.percentile(sample[np.isfinite(sample)], 5), 0)
+    signal = np.maximum(around - _quantile(sample[np.isfinite(sample)], 0.05), 0)
     return np.where(image - around > SPIKE_SIGMAS * noise + signal, around, image)
 
 
@@ -69,12 +72,21 @@ def contrast(image: FloatArray) -> float:
     """How far the frame's bright parts stand above its dark ones, once the noise is averaged down."""
     blocks = block_means(image, 8)
     blocks = blocks[np.isfinite(blocks)]
-    return float(np.ptp(np.percentile(blocks, [5, 99]))) if blocks.size else 0.0
+    return _quantile(blocks, 0.99) - _quantile(blocks, 0.05)
 
 
 @lru_cache(maxsize=4)
 def _cell_mlat(dial: Dial) -> FloatArray:
-    return dial.coordinates()[0].ravel()
+    return dial.coordinates()[0].ravel().astype(np.float32)
+
+
+def _bilinear(image: FloatArray, rows: FloatArray, columns: FloatArray) -> FloatArray:
+    """The image between its pixels; NaN next to one that is. Three times as fast as scipy's general routine."""
+    top, left, width = np.floor(rows), np.floor(columns), image.shape[1]
+    corner, flat = (top * width + left).astype(np.intp), image.ravel()
+    a, b, c, d = (flat[step:].take(corner) for step in (0, 1, width, width + 1))
+    upper, lower = a + (b - a) * (columns - left), c + (d - c) * (columns - left)
+    return upper + (lower - upper) * (rows - top)
 
 
 def to_dial(frame: Frame, dial: Dial, hemisphere: str, height_km: float, slant: bool = True) -> FloatArray | None:
@@ -84,11 +96,11 @@ def to_dial(frame: Frame, dial: Dial, hemisphere: str, height_km: float, slant: 
         return None
     places = dial_places(dial, hemisphere, frame.time, height_km)
     view_cosine = zenith_cosine(places, frame.view.position)
-    pixels = frame.view.pixels(places)
-    inside = ((pixels >= 0) & (pixels <= np.array(frame.image.shape)[:, None] - 1)).all(axis=0)
+    rows, columns = frame.view.pixels(places)
+    inside = (rows >= 0) & (rows < frame.image.shape[0] - 1) & (columns >= 0) & (columns < frame.image.shape[1] - 1)
     mlat = _cell_mlat(dial)
-    cells = np.flatnonzero(inside & (view_cosine > np.cos(np.radians(MAX_VIEW_DEG))) & (mlat >= EDGE_MLAT))
-    values = map_coordinates(frame.image, pixels.take(cells, axis=1), order=1)
+    cells = np.flatnonzero(inside & (view_cosine > MIN_VIEW_COSINE) & (mlat >= EDGE_MLAT))
+    values = _bilinear(frame.image, rows[cells], columns[cells])
     cells, values = cells[np.isfinite(values)], values[np.isfinite(values)]
     if len(cells) < MIN_SEEN_SHARE * dial.size**2:
         return None

@@ -6,10 +6,8 @@ from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-import numpy as np
-import pandas as pd
 from filelock import FileLock
 from pydantic import BeforeValidator, Field
 
@@ -25,6 +23,7 @@ from .uvi_k0 import K0
 from .uvi_level1 import Level1
 
 FORMAT = 1
+KIND = "substorms"
 BATCH = timedelta(hours=3)
 # A file is cut by the time of telemetry, so its first exposures belong to the day before.
 OVERHANG = timedelta(minutes=2)
@@ -116,7 +115,7 @@ class Day:
                 return checks
 
 
-def _setup(row: pd.Series, is_k0: bool) -> int:
+def _setup(row: Any, is_k0: bool) -> int:
     """Digits for the product, detector, filter and door, then two for the gain."""
     digits = (1 + is_k0, 1 + (row.detector == "secondary"), 1 + BANDS.index(row.band), 1 + (row.door == "closed"))
     return int("".join(map(str, digits))) * 100 + int(row.gain)
@@ -134,19 +133,17 @@ def grid_frames(day: Day, frames: Level1 | K0, batch: Batch, checks: Sequence[Ch
         dials.left_out[f"taken through filters other than {band}"] += len(records)
     usable = ours[ours.fault == ""]
     usable = usable[batch.keep(usable.time.to_numpy())]
-    for (record, row), (image, facts) in zip(usable.iterrows(), frames.images(list(usable.index)), strict=True):
-        view = frames.view(record)
-        if isinstance(frames, K0) and not frames.grid_error(record, view) <= day.options.max_pointing_error_deg:
+    marks = {detector: summary(checks, detector) for detector in set(usable.detector)}
+    for row, (image, facts) in zip(usable.itertuples(), frames.images(list(usable.index)), strict=True):
+        view = frames.view(row.Index)
+        if isinstance(frames, K0) and not frames.grid_error(row.Index, view) <= day.options.max_pointing_error_deg:
             dials.left_out["not matching their own grid"] += 1
             continue
-        facts |= {"pointing_check": summary(checks, row.detector), "source_file": day.file.name}
+        facts |= {"pointing_check": marks[row.detector], "source_file": day.file.name}
         dials.add(Frame(row.time.to_datetime64(), image, view, _setup(row, is_k0), facts))
     streams = dials.streams(frames.units, filter=band, product=day.file.role)
-    notes = dials.notes(batch.name)
-    for mark in sorted({summary(checks, detector) for detector in np.unique(usable.detector)}):
-        if not mark.startswith("passed"):
-            notes.append(f"{day.file.name}: pointing {mark}")
-    return Gridded(streams, day.skipped, notes)
+    doubts = [f"{day.file.name}: pointing {mark}" for mark in sorted(marks.values()) if not mark.startswith("passed")]
+    return Gridded(streams, day.skipped, dials.notes(batch.name) + doubts)
 
 
 def georegister(batch: Batch, entry: Instrument, cache: Path) -> Gridded:
@@ -158,8 +155,9 @@ def georegister(batch: Batch, entry: Instrument, cache: Path) -> Gridded:
         if not frames.records.time.between(batch.start, batch.end, inclusive="left").any():
             return Gridded(skipped=day.skipped)
         checks = day.check_once(frames, cache)
-        if failed := [f"{each.detector} detector: {each.detail}" for each in checks if each.outcome == "failed"]:
-            raise InputError(file.path, f"the day is refused ({'; '.join(failed)}); see `aurora verify uvi`")
+        if failed := next((each for each in checks if each.outcome == "failed"), None):
+            cause = f"its {failed.detector} detector fails the {failed.name} check: {failed.detail}"
+            raise InputError(file.path, f"the day is refused, as {cause}. See `aurora verify uvi`")
         return grid_frames(day, frames, batch, checks)
     except InputError as error:
         return Gridded(skipped=[*day.skipped, Skipped(error.file, error.cause)])

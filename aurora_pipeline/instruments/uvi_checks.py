@@ -14,10 +14,10 @@ import pandas as pd
 from scipy.ndimage import uniform_filter
 
 from ..arrays import Array, FloatArray
-from ..dial import RADIANS_PER_HOUR
+from ..dial import EDGE_MLAT, RADIANS_PER_HOUR
 from ..geometry.dayglow import OVAL_MLAT, dayglow, slant_factor
 from ..geometry.magnetic import to_magnetic, to_mlt
-from ..geometry.sight import MAX_VIEW_DEG, View, lat_lon, zenith_cosine
+from ..geometry.sight import MIN_VIEW_COSINE, View, lat_lon, zenith_cosine
 from ..geometry.sky import sun_position
 from .fuv import block_means, despike, pixel_noise
 from .uvi_k0 import K0
@@ -30,7 +30,8 @@ MAX_TIME_ERROR_S = 20.0  # about half a frame; the rival readings of the stamp a
 FLIPS = tuple(product((1, -1), repeat=2))
 BLOCK = 4
 MIN_BLOCKS = 100
-MIN_VOTES = 2
+MIN_VOTES = 3
+OVAL_SIZES = np.arange(64, 77, 2)  # MLAT at dawn and dusk, from a storm to a quiet day
 
 
 @dataclass(frozen=True)
@@ -123,8 +124,8 @@ def _against_k0(level1: Level1, k0: K0 | None, detector: str, band: str, toleran
     return [_time_check(offsets), _grid_check(errors, tolerance_deg, hint)]
 
 
-def _scene_fits(image: FloatArray, view: View, time: np.datetime64, height_km: float) -> FloatArray:
-    """How well a frame follows the Sun, and then the oval (first axis), as stored and mirrored (second axis)."""
+def scene_fits(image: FloatArray, view: View, time: np.datetime64, height_km: float) -> FloatArray:
+    """How well a frame follows the Sun, and then the oval (first axis), each way round in FLIPS (second axis)."""
     blocks = block_means(_clean(image), BLOCK)
     rows, columns = np.indices(blocks.shape).reshape(2, -1) * BLOCK + (BLOCK - 1) / 2
     places = view.places(rows, columns, height_km)
@@ -132,19 +133,22 @@ def _scene_fits(image: FloatArray, view: View, time: np.datetime64, height_km: f
     mlat, mlon = to_magnetic(*lat_lon(places), height_km, time)
     # Near the magnetic equator there is no MLAT, and no aurora.
     mlat, mlt = np.abs(np.nan_to_num(mlat)), to_mlt(np.nan_to_num(mlon), time)
-    oval = np.exp(-0.5 * ((mlat - 71 + 4 * np.cos(mlt * RADIANS_PER_HOUR)) / 4) ** 2)
-    fits = np.zeros((2, 2))
-    for way, values in enumerate((blocks.ravel(), blocks[::-1].ravel())):
-        seen = np.isfinite(values) & (view_cosine > np.cos(np.radians(MAX_VIEW_DEG)))
+    ovals = np.exp(-0.5 * ((mlat + 4 * np.cos(mlt * RADIANS_PER_HOUR) - OVAL_SIZES[:, None]) / 3.5) ** 2)
+    fits = np.zeros((2, len(FLIPS)))
+    for way, values in enumerate(blocks[::a, ::b].ravel() for a, b in FLIPS):
+        seen = np.isfinite(values) & (view_cosine > MIN_VIEW_COSINE)
         if seen.sum() < MIN_BLOCKS:
             continue
         clear = seen & ((mlat < OVAL_MLAT[0]) | (mlat > OVAL_MLAT[1]))
         daylight = np.maximum(sun_cosine[clear] + 0.1, 0) * slant_factor(view_cosine[clear])
         if daylight.size and np.ptp(daylight) > 0.15:
             fits[0, way] = _correlation(values[clear], daylight)
-        aurora = values[seen] - dayglow(values[seen], sun_cosine[seen], view_cosine[seen], mlat[seen])
-        # One bright bulge must not outweigh the rest of the ring.
-        fits[1, way] = _correlation(np.sqrt(np.maximum(aurora, 0)), oval[seen])
+        seen &= mlat >= EDGE_MLAT
+        if seen.sum() >= MIN_BLOCKS:
+            aurora = values[seen] - dayglow(values[seen], sun_cosine[seen], view_cosine[seen], mlat[seen])
+            # One bright bulge must not outweigh the rest of the ring.
+            aurora = np.clip(aurora, *np.percentile(aurora, [10, 85]))
+            fits[1, way] = max(_correlation(aurora, oval[seen]) for oval in ovals)
     return fits
 
 
@@ -158,19 +162,37 @@ def _vote(name: str, claim: str, agree: Array, disagree: Array) -> Check:
     return Check(name, "unchecked", f"too few of {len(agree)} frames show whether {claim}")
 
 
+def judge_scenes(fits: Sequence[FloatArray]) -> list[Check]:
+    """A frame confirms our way round if that fits best, and clearly better than with its rows mirrored.
+
+    It contradicts ours if any other way fits clearly better.
+    """
+    sun, oval = np.moveaxis(np.array(fits), 1, 0)
+    mirror = FLIPS.index((-1, 1))
+
+    def follows(first: Array, second: Array) -> Array:
+        return (first > 0.7) & (1 - second > 2 * (1 - first) + 0.02)
+
+    def rings(first: Array, second: Array) -> Array:
+        return (first > 0.5) & (first > second + 0.2)
+
+    sunward = follows(sun[:, 0], sun[:, mirror]) & (sun.argmax(axis=1) == 0)
+    astray = follows(sun.max(axis=1), sun[:, 0]) | (sun[:, 0] < -0.7)
+    # Dayglow fitted the wrong way round leaves bands that can pass for an oval, so where the Sun speaks it prevails.
+    ringed = rings(oval[:, 0], oval[:, mirror]) & (oval.argmax(axis=1) == 0) & ~astray
+    askew = rings(oval.max(axis=1), oval[:, 0]) & ~sunward
+    return [
+        _vote("dayglow", "the bright side faces the Sun", sunward, astray),
+        _vote("oval", "the oval rings the magnetic pole", ringed, askew),
+    ]
+
+
 def _against_the_scene(day: Level1 | K0, records: pd.DataFrame, height_km: float) -> list[Check]:
-    fits = np.zeros((0, 2, 2))
+    fits = []
     for record in _spread(records):
         ((image, _),) = day.images([record])
-        fit = _scene_fits(image, day.view(record), records.time[record].to_datetime64(), height_km)
-        fits = np.append(fits, fit[None], axis=0)
-    sun, oval = fits[:, 0], fits[:, 1]
-    follows = (sun > 0.7) & (1 - sun[:, ::-1] > 2 * (1 - sun) + 0.02)
-    rings = (oval > 0.4) & (oval > oval[:, ::-1] + 0.2)
-    return [
-        _vote("dayglow", "the bright side faces the Sun", follows[:, 0], follows[:, 1] | (sun[:, 0] < -0.7)),
-        _vote("oval", "the oval rings the magnetic pole", rings[:, 0], rings[:, 1]),
-    ]
+        fits.append(scene_fits(image, day.view(record), records.time[record].to_datetime64(), height_km))
+    return judge_scenes(fits)
 
 
 def check_day(day: Level1 | K0, k0: K0 | None, band: str, height_km: float, tolerance_deg: float) -> list[Check]:

@@ -1,6 +1,8 @@
 """Polar UVI Level 1: every frame, in raw counts and without pointing."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -98,50 +100,52 @@ class Level1:
                 "with the platform slewing or unknown": lit & np.isnan(state.platform_deg),
             }
         )
+        self._rows = records.to_records(index=False)  # pandas is slow to give one row
 
     def view(self, record: int) -> View:
         """Where a usable frame looked."""
-        row, state = self.records.loc[record], self._state
+        row, state = self._rows[record], self._state
         pose = state.position[record], state.spin_axis[record], state.platform_deg[record]
-        return uvi_view(row.time.to_datetime64(), *pose, row.detector, row.band)
+        return uvi_view(row.time, *pose, row.detector, row.band)
 
-    def _shutters(self, record: int, shutters: pd.DataFrame) -> tuple[Array, str]:
-        """The records that may serve as a frame's background, nearest first, and how well they suit it."""
-        row = self.records.loc[record]
-        distance = np.abs(shutters.time.to_numpy() - row.time.to_datetime64())
-        near = (distance <= SHUTTER_REACH) & (shutters.gain.to_numpy() == row.gain)
-        near &= shutters.detector.to_numpy() == row.detector
-        same = near & (shutters.exposure_s.to_numpy() == row.exposure_s)
-        chosen, kind = (same, "shutter") if same.any() else (near, "shutter of another exposure")
-        return shutters.index.to_numpy()[chosen][np.argsort(distance[chosen], kind="stable")], kind
+    def _shutters(self, record: int, shutters: Array) -> dict[str, Array]:
+        """Those of the shutter records that may be a frame's background: the better kind first, and the nearest."""
+        rows, row = self._rows, self._rows[record]
+        distance = np.abs(rows["time"][shutters] - row["time"])
+        near = (distance <= SHUTTER_REACH) & (rows["gain"][shutters] == row["gain"])
+        near &= rows["detector"][shutters] == row["detector"]
+        near = shutters[near][np.argsort(distance[near], kind="stable")]
+        same, spare = rows["exposure_s"][near] == row["exposure_s"], 2 * SHUTTER_FRAMES
+        return {"shutter": near[same][:spare], "shutter of another exposure": near[~same][:spare]}
 
     def _counts(self, raw: Array, record: int) -> FloatArray:
         # Lost telemetry is filled with 65535, or leaves whole rows of zeros.
         lost = (raw == FILL) | (raw == -1) | ~raw.any(axis=1, keepdims=True)
         counts = np.where(UVI_FIELD & ~lost, raw.astype(np.float32), np.float32("nan"))
-        return counts[::-1] if self.records.detector[record] in self._mirrored else counts
+        return counts[::-1] if self._rows["detector"][record] in self._mirrored else counts
 
     def images(self, wanted: Sequence[int]) -> Iterator[tuple[FloatArray, dict[str, str]]]:
         """Each frame in counts a second less its background, with what was used. They are read as one run."""
-        shutters = self.records[(self.records.band == "shutter") & (self.records.fault == "")]
+        shutters = np.flatnonzero((self._rows["band"] == "shutter") & (self._rows["fault"] == ""))
         choices = [self._shutters(record, shutters) for record in wanted]
-        needed = np.concatenate([wanted, *(near[: 2 * SHUTTER_FRAMES] for near, _ in choices)]).astype(int)
+        needed = np.concatenate([wanted, *(near for kinds in choices for near in kinds.values())]).astype(int)
         if not len(needed):
             return
         first = int(needed.min())
         raw = self._cdf.read("INT_IMAGE", range(first, int(needed.max()) + 1))
-        darks: dict[int, FloatArray | None] = {}
 
+        @cache
         def dark(record: int) -> FloatArray | None:
-            if record not in darks:
-                counts = self._counts(raw[record - first], record)
-                darks[record] = despike(counts, pixel_noise(counts)) if np.isfinite(counts[UVI_FIELD]).all() else None
-            return darks[record]
-
-        for record, (near, kind) in zip(wanted, choices, strict=True):
             counts = self._counts(raw[record - first], record)
-            whole = [each for each in map(dark, near[: 2 * SHUTTER_FRAMES]) if each is not None][:SHUTTER_FRAMES]
-            # Without a shutter frame the even part of the background still goes, with the dayglow.
-            signal = counts - sum(whole) / len(whole) if whole else counts
-            facts = {"background": kind if whole else "none", "ephemeris": self.records.ephemeris[record]}
-            yield signal / np.float32(self.records.exposure_s[record]), facts
+            return despike(counts, pixel_noise(counts)) if np.isfinite(counts[UVI_FIELD]).all() else None
+
+        def background(kinds: dict[str, Array]) -> tuple[FloatArray | float, str]:
+            for kind, near in kinds.items():
+                if whole := list(islice((each for each in map(dark, near) if each is not None), SHUTTER_FRAMES)):
+                    return sum(whole) / len(whole), kind
+            return 0.0, "none"  # its even part still goes, with the dayglow
+
+        for record, kinds in zip(wanted, choices, strict=True):
+            row, (level, kind) = self._rows[record], background(kinds)
+            signal = (self._counts(raw[record - first], record) - level) / np.float32(row["exposure_s"])
+            yield signal, {"background": kind, "ephemeris": row["ephemeris"]}

@@ -39,6 +39,7 @@ class Campaign:
     onset_minutes: tuple[float, ...] = (14.0,)
     detector: str = "secondary"
     hemisphere: str = "N"
+    aim: tuple[float, float] = (84.0, 23.0)  # the |MLAT| and MLT at the middle of the field
     platform_deg: float = 0.6
     slew_minute: float | None = None  # when the platform turns by another degree
     seed: int = 0
@@ -62,8 +63,8 @@ class Observation:
         self._rng = np.random.default_rng(campaign.seed)
         self.sky = Sky(campaign.minutes, campaign.seed, onset_minutes=campaign.onset_minutes)
         middle = self._at(campaign.minutes / 2)
-        mlat = 84.0 if campaign.hemisphere == "N" else -84.0
-        aim = earth_fixed(*to_geodetic(mlat, to_mlon(23.0, middle), HEIGHT_KM, middle), HEIGHT_KM)
+        mlat = campaign.aim[0] * (1 if campaign.hemisphere == "N" else -1)
+        aim = earth_fixed(*to_geodetic(mlat, to_mlon(campaign.aim[1], middle), HEIGHT_KM, middle), HEIGHT_KM)
         self.orbit = Orbit(middle, aim, sun_position(middle), campaign.detector, campaign.platform_deg)
         steps = [SEQUENCE[index % len(SEQUENCE)] for index in range(int(campaign.minutes * 60 / 36.8))]
         self.bands, self.exposures = (np.array(each) for each in zip(*steps, strict=True))

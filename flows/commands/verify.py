@@ -1,0 +1,56 @@
+"""`aurora verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import DEFAULT_WORKSPACE, CatalogOption, WorkspaceOption
+
+
+def verify_uvi(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(
+            exists=True, file_okay=False, help="Holds the day's CDFs; by default the workspace's downloads."
+        ),
+    ] = None,
+    day: Annotated[str | None, typer.Option(metavar="DATE", help="Like 1997-01-10; by default the first.")] = None,
+    onsets: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="Onsets picked from images, such as Liou's list.")
+    ] = None,
+    catalog: CatalogOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Check a day of Polar UVI files: image shape, time, pointing against K0, the Sun and oval, and known onsets."""
+    from ...data_catalog import load_catalog
+    from ...errors import AuroraError
+    from ...instruments import uvi
+    from ...instruments.uvi_verify import KNOWN_ONSETS, describe, verify_day
+    from ...pipeline.scan import scan_folder
+    from ...pipeline.substorms.onset_lists import read_onset_list
+    from ...times import utc
+    from ...workspace import Workspace
+
+    entry, place = load_catalog(catalog).instrument("uvi"), Workspace.at(workspace)
+    wanted, folder = f"{utc(day):%Y%m%d}" if day else "", folder or place.raw
+    listed = read_onset_list(onsets).onsets if onsets else KNOWN_ONSETS
+    files = scan_folder(folder, [entry], place).files[entry.name] if folder.exists() else []
+    batch = next((each for each in uvi.batches(files, entry) if each.name.startswith(wanted)), None)
+    if batch is None:
+        raise AuroraError(
+            f"{folder} holds no Level-1 or K0 file{f' of {day}' if day else ''}. To fetch a day: "
+            "aurora run --instrument uvi --start 1997-01-10 --end 1997-01-11"
+        )
+    chosen = uvi.Day(batch.files[0], batch.support, entry)
+    try:
+        checks = verify_day(chosen, batch, listed)
+    finally:
+        for each in chosen.skipped:
+            typer.echo(f"Skipped {each.file}: {each.cause}")
+    typer.echo("\n".join(describe(checks)))
+    outcomes = [each.outcome for each in checks]
+    tally = ", ".join(f"{outcomes.count(outcome)} {outcome}" for outcome in ("passed", "failed", "unchecked"))
+    if "failed" in outcomes:
+        raise AuroraError(f"{chosen.file.start:%Y-%m-%d}: {tally}")
+    typer.echo(f"{chosen.file.start:%Y-%m-%d}: {tally}")
