@@ -62,7 +62,10 @@ def _array(file: h5py.File, name: str, shape: tuple[int, ...]) -> FloatArray:
         skipped, chunk = variable.id.read_direct_chunk((0,) * len(shape))
         if not skipped:
             inflater = isal_zlib.decompressobj()
-            content = inflater.decompress(chunk, variable.nbytes + 1)
+            try:
+                content = inflater.decompress(chunk, variable.nbytes + 1)
+            except isal_zlib.error:  # type: ignore[misc]
+                content = b""
             if not inflater.eof or len(content) != variable.nbytes:
                 raise ValueError(f"{name} is damaged")
             return np.frombuffer(content, variable.dtype).reshape(shape)
@@ -116,7 +119,7 @@ def read_orbit(path: Path) -> Orbit:
             images = {hemisphere: _image(file, hemisphere, side) for hemisphere in HEMISPHERES}
             images = {key: image for key, image in images.items() if not np.isnan(image.radiance).all()}
             return Orbit(_text(file, "MISSION").lower(), number, start, corner, step, images)
-    except (OSError, RuntimeError, KeyError, IndexError, TypeError, OverflowError, isal_zlib.error) as error:
+    except (OSError, RuntimeError, KeyError, IndexError, TypeError, OverflowError) as error:
         raise InputError(path, f"not a readable NetCDF-4 file: {error}") from None
     except ValueError as error:
         raise InputError(path, str(error)) from None

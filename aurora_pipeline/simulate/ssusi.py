@@ -111,7 +111,7 @@ def write_campaign(folder: Path, start: TimeLike, seed: int = 0) -> pd.DataFrame
             passes[hemisphere] = Pass(scene.radiance, swath)
             for left, top, right, bottom in scene.boxes:
                 x, y = (left + right) / 2, (top + bottom) / 2
-                time = begins + after + timedelta(seconds=round(swath.track(x, y)[0] * SECONDS_PER_DEGREE))
+                time = begins + after + timedelta(seconds=round(float(swath.track(x, y)[0]) * SECONDS_PER_DEGREE))
                 half = timedelta(seconds=round((right - left) / 2 * SECONDS_PER_DEGREE))
                 mlat, mlt = map(float, from_xy(x, y, hemisphere))
                 truth.append(("ssusi", "f17", hemisphere, "arc", time, time - half, time + half, mlat, mlt))

@@ -16,6 +16,7 @@ CAP_DEG = 10.0  # from the pole
 BLOTCH_R, NIGHT_BLOTCH_R = -2500.0, -400.0
 NIGHT_SZA_DEG = 102.0
 SMOOTHING_DEG = 0.25
+PEAK_SMOOTHING_DEG = 0.8  # along the arc, or its peak would be that of the noise
 SURROUND_DEG = 1.5
 SAME_ARC_DEG = 1.0
 
@@ -113,6 +114,5 @@ def trace(radiance: FloatArray, box: FloatArray) -> Course | None:
     length = np.degrees(np.linalg.norm(np.diff(on_sphere), axis=0).sum())
     # The ends are left out of the peak, as they often run into the oval.
     middle = kept[len(kept) // 8 : len(kept) - len(kept) // 8]
-    return Course(
-        rows[kept] + top, columns[kept] + left, float(length), float(light[rows[middle], columns[middle]].max())
-    )
+    peak = gaussian_filter1d(light[rows[middle], columns[middle]], PEAK_SMOOTHING_DEG / dial.step).max()
+    return Course(rows[kept] + top, columns[kept] + left, float(length), float(peak))

@@ -27,7 +27,8 @@ class Muon(torch.optim.AdamW):
         others: list[nn.Parameter] = []
         for each in parameters:
             (kernels if each.ndim == 4 and len(each) > 4 else others).append(each)
-        super().__init__([{"params": kernels, "weight_decay": decay}, {"params": others}], rate, weight_decay=0)
+        super().__init__(kernels, rate, weight_decay=decay)
+        self.add_param_group({"params": others, "weight_decay": 0})
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]

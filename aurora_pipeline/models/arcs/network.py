@@ -196,4 +196,4 @@ class Yolox(nn.Module):
         for unit in self.eval().modules():
             if isinstance(unit, Unit) and isinstance(unit.bn, nn.BatchNorm2d):
                 unit.conv, unit.bn = nn.utils.fuse_conv_bn_eval(unit.conv, unit.bn), nn.Identity()
-        return self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return self.to(memory_format=torch.channels_last)

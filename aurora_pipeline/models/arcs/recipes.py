@@ -1,7 +1,7 @@
 """The two recipes: the ensemble as published, and one sized for a CPU."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from .network import Shape
@@ -34,7 +34,7 @@ class Design:
         """From a card's `config`."""
         sizes = config["shape"]
         shape = Shape(**sizes | {key: tuple(sizes[key]) for key in ("channels", "depths")})
-        return cls(**config | {"shape": shape, "whole": View(**config["whole"]), "cap": View(**config["cap"])})
+        return replace(cls(**config), shape=shape, whole=View(**config["whole"]), cap=View(**config["cap"]))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import math
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,8 +55,8 @@ def to_tensors(scenes: Iterable[Scene], view: View) -> tuple[Tensor, Tensor]:
 def _optimizer(network: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     if recipe.optimizer == "muon":
         return Muon(network.parameters(), recipe.rate)
-    decayed = {"params": [each for each in network.parameters() if each.ndim > 1], "weight_decay": 5e-4}
-    plain = {"params": [each for each in network.parameters() if each.ndim <= 1]}
+    decayed: dict[str, Any] = {"params": [each for each in network.parameters() if each.ndim > 1], "weight_decay": 5e-4}
+    plain: dict[str, Any] = {"params": [each for each in network.parameters() if each.ndim <= 1]}
     return torch.optim.SGD([decayed, plain], recipe.rate, momentum=0.9, nesterov=True)
 
 
@@ -92,7 +93,7 @@ def train_detectors(
     networks: nn.ModuleDict, recipe: Recipe, draw: Draw, validation: list[Scene], checkpoints: Path, seed: int = 0
 ) -> None:
     """Train in place, keeping each detector's epoch of least validation loss. An interrupted run resumes."""
-    networks.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    networks.to(memory_format=torch.channels_last)
     steps = recipe.repeats * math.ceil(recipe.scenes / recipe.batch)
 
     def train(name: str, view: View, epochs: int, seed: int) -> None:

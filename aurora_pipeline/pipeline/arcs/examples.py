@@ -129,7 +129,7 @@ def _judged_pass(path: Path, verdicts: pd.DataFrame, model: Model) -> Example:
     time, radiance = _grid_pass(path, file_stamp(path), verdicts["time"].iloc[0].to_pydatetime())
     boxes = verdicts.reindex(columns=[f"box_{side}" for side in SIDES]).to_numpy(float, na_value=np.nan)
     real = (verdicts["verdict"].isin(["accepted", "added", "relabelled"]) & verdicts["label"].eq("arc")).to_numpy(bool)
-    unjudged = np.zeros((0, 4))
+    unjudged: FloatArray = np.zeros((0, 4))
     if not verdicts["verdict"].eq("nothing_there").any():
         # Arcs of this pass that nobody has judged must not be taught as background.
         found = load_ensemble(model).arcs([radiance])[0].found.boxes

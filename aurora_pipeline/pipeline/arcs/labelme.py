@@ -67,7 +67,7 @@ def write_pass(stem: Path, radiance: FloatArray, time: TimeLike, boxes: FloatArr
     with atomic(stem.with_name(f"{stem.name}.npz")) as partial_file, partial_file.open("wb") as file:
         np.savez_compressed(file, format=FORMAT, reach_deg=reach, **stored)
     corners = ((boxes + reach) * picture.width / (2 * reach)).reshape(-1, 2, 2).round(2).tolist()
-    labels = {
+    labels: dict[str, Any] = {
         "version": "5.0.1",
         "flags": {"checked": False, "unclear": False},
         "shapes": [

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from ...arrays import BoolArray, FloatArray
+from ...arrays import Array, BoolArray, FloatArray
 from ...dial import RADIUS
 from .chance import ramp, spread
 from .oval import Cap, oval_light
@@ -64,7 +64,7 @@ def real_background(rng: Generator, radiance: FloatArray, vary: bool = True, rea
     return Background(moved, Cap.seen_in(moved), swath, Exposure.random(rng, swath, sunlit=False))
 
 
-def _cells(x: FloatArray, y: FloatArray) -> tuple[FloatArray, ...]:
+def _cells(x: FloatArray, y: FloatArray) -> tuple[Array, ...]:
     return tuple(np.clip(np.rint((each + RADIUS) / DIAL.step), 0, DIAL.size - 1).astype(int) for each in (y, x))
 
 
