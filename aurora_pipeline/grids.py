@@ -20,7 +20,8 @@ CHUNK_BYTES = 1 << 19
 
 def dial_coordinates(dial: Dial, hemisphere: str) -> dict[str, Any]:
     """The coordinates of a Dataset whose pictures have the dimensions `y` and `x`."""
-    mlat, mlt = (each.astype(np.float32) for each in dial.coordinates(hemisphere))
+    # Every file repeats these; rounded to 1/1024 they compress to a third.
+    mlat, mlt = ((np.round(each * 1024) / 1024).astype(np.float32) for each in dial.coordinates(hemisphere))
     return {
         "y": ("y", dial.axis, {"units": "degree", "long_name": "distance from the pole towards midnight"}),
         "x": ("x", dial.axis, {"units": "degree", "long_name": "distance from the pole towards dawn"}),
@@ -49,7 +50,7 @@ def find_grids(
     """The grids that may hold frames of the range, judged by their day."""
     # A batch is filed under the day that its files name, which may be the day before or after a frame's.
     first = f"{start - timedelta(days=1):%Y%m%d}" if start else "0"
-    last = f"{end + timedelta(minutes=10):%Y%m%d}" if end else "9"
+    last = f"{end + timedelta(hours=2):%Y%m%d}" if end else "9"
     days = (workspace.grids / instrument).glob(f"{platform or '*'}/*")
     return sorted(path for day in days if first <= day.name <= last for path in day.glob("*.nc"))
 

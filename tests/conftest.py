@@ -30,3 +30,28 @@ def workspace(tmp_path):
 @pytest.fixture(scope="session")
 def catalog():
     return load_catalog()
+
+
+@pytest.fixture(scope="session")
+def campaign(tmp_path_factory):
+    """The folder of the demo's simulated raw files, laid out like the archives. Tests do not change it."""
+    from aurora_pipeline.pipeline.demo import write_campaign
+
+    folder = tmp_path_factory.mktemp("campaign")
+    write_campaign(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def undisturbed(campaign, tmp_path_factory):
+    """A workspace in which the library fetched and catalogued the campaign. Tests do not change it."""
+    from aurora_pipeline.pipeline.request import Request
+    from aurora_pipeline.pipeline.steps import run
+    from tests.campaign import END, START, archives
+
+    folder = tmp_path_factory.mktemp("undisturbed")
+    workspace = Workspace.at(folder / "workspace")
+    with archives(campaign) as served:
+        summary = run(Request(START, END), workspace, load_catalog(served.write_catalog(folder / "catalog.yaml")))
+    assert not summary.failures and not summary.skipped
+    return workspace

@@ -1,0 +1,46 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.campaign import RANGE, archives, assert_same_catalogues, aurora
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, json, aurora_pipeline.flows.cli; print(json.dumps(list(sys.modules)))"
+    modules = json.loads(subprocess.check_output([sys.executable, "-c", code]))
+    assert not {"prefect", "torch", "numpy", "pandas", "pydantic"} & set(modules)
+    assert "Event catalogues" in aurora("--help")
+
+
+@pytest.mark.parametrize(
+    "arguments", [["run"], ["run", "--start", "yesterday", "--end", "today"], ["train", "clouds"], ["models", "undo", "arcs"]]
+)
+def test_a_wrong_call_has_status_two(arguments, workspace):
+    assert "Error" in aurora(*arguments, "--workspace", workspace.root, status=2)
+
+
+def test_a_run_outlasts_a_dead_source_and_the_next_finishes_the_job(campaign, undisturbed, workspace, tmp_path):
+    with archives(campaign) as served:
+        common = ["--workspace", workspace.root, "--catalog", served.write_catalog(tmp_path / "catalog.yaml")]
+        assert "MB would be downloaded" in aurora("run", *RANGE, *common, "--dry-run")
+        assert not served.downloads()
+
+        served.fault = lambda request: request.path.startswith("/ssusi") and request.reply("", 403)
+        output = aurora("run", *RANGE, *common, status=1)
+        assert "FAILED (1)" in output and "403" in output and "uvi/polar" in output
+        assert "FAILED" in aurora("status", *common)
+
+        served.fault = lambda _: False
+        aurora("backfill", *RANGE, *common)
+        status = aurora("status", *common)
+    assert "FAILED" not in status and "ssusi/f17" in status and "Disk:" in status
+    assert not list((workspace.raw / "ssusi").rglob("*.nc"))
+    assert_same_catalogues(workspace.root, undisturbed.root)
+
+
+def test_the_demo_finds_its_events_and_keeps_real_data_out(workspace, tmp_path):
+    output = aurora("demo", "--workspace", workspace.root)
+    assert "SIMULATED" in output and "Found 4 of 4 simulated events, with 0 false alarms" in output
+    assert "simulated events" in aurora("run", "--source", tmp_path, "--workspace", workspace.root, "--dry-run", status=2)

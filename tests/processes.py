@@ -1,0 +1,71 @@
+"""Background processes, and runs that are disturbed."""
+
+import os
+import random
+import signal
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def until(condition, seconds=300, step_s=0.2):
+    """The condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(step_s)
+    return value
+
+
+@contextmanager
+def background(command, log, **options):
+    """A process that is killed, with its group, when the block ends."""
+    with log.open("ab") as output:
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, start_new_session=True, **options)
+    try:
+        yield process
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def kill_outright(process):
+    """Kill the one process, and check that its children end by themselves."""
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    process.wait()
+
+    def ended(child):
+        with suppress(psutil.NoSuchProcess):
+            return child.status() == psutil.STATUS_ZOMBIE
+        return True
+
+    until(lambda: all(map(ended, children)), 60)
+
+
+def unreliable(seed, stall_s):
+    """A fault for `Archives`: of the first two requests for an address, most are cut, stalled or refused."""
+    rng, tries = random.Random(seed), {}
+
+    def fault(request):
+        tries[request.path] = tries.get(request.path, 0) + 1
+        choice = rng.randrange(7) if tries[request.path] <= 2 else None
+        if choice == 0:
+            return request.reply("", 429, {"Retry-After": 0})
+        if choice == 1:
+            return request.reply("", 500)
+        if choice in (2, 3):
+            return request.reply(b"\0" * 1000, headers={"Content-Length": 4000})
+        return time.sleep(stall_s) if choice == 4 and tries[request.path] == 1 else False
+
+    return fault
