@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL.ExifTags import Base as Tag
 from scipy import sparse
 
 from .arrays import Array
@@ -33,11 +34,10 @@ def _layout(image: ImageFile.ImageFile) -> str:
     return str(arguments[0] if isinstance(arguments, tuple) else arguments)
 
 
-def _lower_bytes(path: Path, layout: str) -> Array:
-    opposite = layout[:-4] + OPPOSITE_ORDER[layout[-4:]]
+def _unpacked_as(path: Path, layout: str) -> Array:
     with Image.open(path, formats=FORMATS) as image:
         image.tile = [
-            tile._replace(args=(opposite, *tile.args[1:]) if isinstance(tile.args, tuple) else opposite)
+            tile._replace(args=(layout, *tile.args[1:]) if isinstance(tile.args, tuple) else layout)
             for tile in image.tile
         ]
         return np.asarray(image)
@@ -50,16 +50,23 @@ def _counts(image: ImageFile.ImageFile, path: Path) -> Array:
             raise InputError(path, "its pixels are not 8-bit or 16-bit counts")
         return values.clip(0).astype(np.uint16)
     layout = _layout(image)
+    tags = getattr(image, "tag_v2", {})
+    if tags.get(Tag.PlanarConfiguration) == 2 and 16 in tags.get(Tag.BitsPerSample, ()):
+        raise InputError(path, "16-bit colours in separate planes are not read; save it interleaved")
+    if layout == "LA;16B":  # four bytes a pixel, which RGBA hands over as they are
+        grey, alpha = np.moveaxis(_unpacked_as(path, "RGBA").view(">u2"), -1, 0)
+        return (grey * (alpha > 0)).astype(np.uint16)
     if layout.startswith("RGB") and layout[-4:] in OPPOSITE_ORDER:
-        values = np.asarray(image).astype(np.uint16) << 8 | _lower_bytes(path, layout)
+        lower = _unpacked_as(path, layout[:-4] + OPPOSITE_ORDER[layout[-4:]])
+        values = np.asarray(image).astype(np.uint16) << 8 | lower
     elif image.mode in ("L", "RGB"):
         return np.array(image)
     else:
         values = np.array(image.convert("RGBA"))
     if values.shape[2] == 4:
         values = values[..., :3] * (values[..., 3:] > 0)
-    grey = image.mode in ("1", "LA", "P", "PA") and (values == values[..., :1]).all()
-    return values[..., 0] if grey else values
+    is_grey = image.mode in ("1", "LA", "P", "PA") and (values == values[..., :1]).all()
+    return values[..., 0] if is_grey else values
 
 
 def read_picture(path: Path | str) -> Array:

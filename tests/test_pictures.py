@@ -23,10 +23,11 @@ def png(width, height, depth, colour_type, rows):
     return b"\x89PNG\r\n\x1a\n" + header + pixels + chunk(b"IEND", b"")
 
 
-def deep_tiff(order, compressed):
+def deep_tiff(order, compressed, planes=1):
     strip = DEEP.astype(order + "u2").tobytes()
     strip = zlib.compress(strip) if compressed else strip
-    tags = {256: 20, 257: 12, 258: 16, 259: 8 if compressed else 1, 262: 2, 273: 122, 277: 3, 278: 12, 279: len(strip)}
+    tags = {256: 20, 257: 12, 258: 16, 259: 8 if compressed else 1, 262: 2, 273: 134, 277: 3, 278: 12}
+    tags |= {279: len(strip), 284: planes}
     table = b"".join(struct.pack(order + "HHIHH", tag, 3, 1, value, 0) for tag, value in tags.items())
     return (b"II" if order == "<" else b"MM") + struct.pack(order + "HIH", 42, 8, len(tags)) + table + bytes(4) + strip
 
@@ -49,6 +50,11 @@ def test_lossless_files_give_back_their_counts(tmp_path, picture, suffix):
 def test_16_bit_colour_keeps_its_lower_byte(tmp_path, content):
     (tmp_path / "a").write_bytes(content)
     np.testing.assert_array_equal(read_picture(tmp_path / "a"), DEEP, strict=True)
+
+
+def test_16_bit_grey_with_alpha_keeps_its_lower_byte(tmp_path):
+    (tmp_path / "a").write_bytes(png(20, 12, 16, 4, [(row[:, :2] | 1).astype(">u2").tobytes() for row in DEEP]))
+    np.testing.assert_array_equal(read_picture(tmp_path / "a"), DEEP[..., 0] | 1, strict=True)
 
 
 def test_palette_gives_its_shades_not_its_indices(tmp_path):
@@ -84,8 +90,9 @@ def test_orientation_tag_does_not_turn_the_sky(tmp_path):
         (png(9000, 9000, 8, 0, []), "limit"),
         (png(60000, 60000, 8, 0, []), "limit"),
         (png(60000, 1, 8, 0, []), "narrow"),
+        (deep_tiff("<", True, planes=2), "separate planes"),
     ],
-    ids=["empty", "html", "cut", "large", "bomb", "strip"],
+    ids=["empty", "html", "cut", "large", "bomb", "strip", "planes"],
 )
 def test_bad_files_are_named_with_their_cause(tmp_path, content, cause):
     (tmp_path / "bad.png").write_bytes(content)

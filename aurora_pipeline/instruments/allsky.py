@@ -19,7 +19,7 @@ from ..dial import wrap_mlt
 from ..errors import InputError, Skipped
 from ..geometry.lens import Lens
 from ..geometry.local_grid import LocalGrid, local_grid, regridding
-from ..geometry.magnetic import mlt_offset, to_magnetic, to_mlt
+from ..geometry.magnetic import YEARS, mlt_offset, to_magnetic, to_mlt
 from ..pictures import reduce_picture, resize_picture
 from . import Gridded
 
@@ -55,6 +55,12 @@ def hourly_batches(files: Iterable[RawFile], entry: Instrument, hours: int = 1) 
         Batch(entry.name, platform, f"{start:%Y%m%dT%H}", start, start + timedelta(hours=hours), tuple(group))
         for (platform, start), group in sorted(groups.items())
     ]
+
+
+def check_date(file: RawFile) -> None:
+    """Refuse a file that a wrong clock has dated where it cannot be placed."""
+    if file.start.year not in YEARS:
+        raise InputError(file.path, f"it is dated {file.start.year}, but AACGM-v2 covers {YEARS[0]} to {YEARS[-1]}")
 
 
 def filter_of(file: RawFile, entry: Instrument) -> tuple[str | None, float]:

@@ -13,7 +13,7 @@ from ..data_catalog import Instrument, Section
 from ..errors import InputError, Skipped
 from ..pictures import read_picture
 from . import Gridded
-from .allsky import Frame, Pointing, Stream, filter_of, gridded, hourly_batches
+from .allsky import Frame, Pointing, Stream, check_date, filter_of, gridded, hourly_batches
 from .lenses import catalog_pointing, station_site
 
 KIND = "morphology"
@@ -41,6 +41,7 @@ def georegister(batch: Batch, entry: Instrument, cache: Path) -> Gridded:
     for file in sorted(batch.files, key=lambda file: file.start):
         time = np.datetime64(file.start, "ms")
         try:
+            check_date(file)
             named, height_km = filter_of(file, entry)
             if not batch.keep(np.array([latest[named], time] if named in latest else [time]))[-1]:
                 continue

@@ -74,6 +74,10 @@ def read_skymap(path: Path, height_km: float = 110, px: int = 256) -> Skymap:
         raise InputError(path, f"not a usable skymap: {error}") from None
 
 
+def _angle(text: str) -> float:
+    return float(text.strip() or "nan")  # spreadsheets and pandas leave NaN empty
+
+
 def _angle_map(path: Path) -> Array:
     try:
         if path.stat().st_size > MAX_MAP_BYTES:
@@ -81,8 +85,8 @@ def _angle_map(path: Path) -> Array:
         if path.suffix.lower() == ".npy":
             values = np.load(path, mmap_mode="r", allow_pickle=False)
         else:
-            lines = path.read_text(encoding="utf-8-sig")
-            values = np.loadtxt(lines.splitlines(), delimiter="," if path.suffix.lower() == ".csv" else None, ndmin=2)
+            separator = "," if path.suffix.lower() == ".csv" else None
+            values = np.loadtxt(path, delimiter=separator, converters=_angle, ndmin=2, encoding="utf-8-sig")
         if values.ndim != 2:
             raise ValueError(f"it has {values.ndim} dimensions, not rows and columns")
         check_size(path, *values.shape)

@@ -14,7 +14,7 @@ from ..archive.files import Batch, RawFile
 from ..data_catalog import Instrument, Section
 from ..errors import InputError, Skipped
 from . import Gridded
-from .allsky import OK, Frame, Pointing, Stream, filter_of, gridded, hourly_batches, lens_px
+from .allsky import OK, Frame, Pointing, Stream, check_date, filter_of, gridded, hourly_batches, lens_px
 from .lenses import Skymap, catalog_pointing, fitted, read_skymap, station_site
 from .themis_files import Exposures, read_cdf, read_minute
 
@@ -56,8 +56,10 @@ def batches(files: list[RawFile], entry: Instrument) -> list[Batch]:
 
 def _exposures(file: RawFile) -> Iterator[Exposures]:
     """The file's frames, unless they show it to be misnamed."""
+    check_date(file)
     for read in read_cdf(file.path, file.platform) if _is_cdf(file) else [read_minute(file.path)]:
-        if (site := read.header.get("site unique id", file.platform).lower()) != file.platform:
+        site = read.header.get("site unique id", file.platform).lower()
+        if site != file.platform and f"_{file.platform}_" in file.name.lower():
             raise InputError(file.path, f"it is named for {file.platform}, but its header says {site}")
         named = [file.start - NAME_SLACK <= time < file.end + NAME_SLACK for time in read.times]
         if not all(named):

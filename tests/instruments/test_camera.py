@@ -2,6 +2,7 @@ from datetime import datetime
 
 import aacgmv2
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -53,6 +54,15 @@ def test_a_pixel_north_east_of_the_zenith_maps_north_east_of_the_station(tmp_pat
     assert brightest_place(grid) == pytest.approx((69.77, 21.2), abs=0.25)
     assert grid.image.shape == (1, 40, 60, *colours)
     assert camera_on_dial(grid).shape == (1, 241, 241, *colours)
+
+
+def test_a_spreadsheets_empty_cells_mark_pixels_without_sky(tmp_path):
+    entry = camera(tmp_path, station=angle_maps(tmp_path, suffix="csv"))
+    table = pd.DataFrame(np.where((ELEVATION > 0) & (DOWN < 0), ELEVATION, np.nan))
+    table.to_csv(tmp_path / "el.csv", header=False, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+    grid = grid_files([save(tmp_path, "20200101_200000.png")], entry, tmp_path).streams["white"]
+    seen = grid.glat.where(grid.counts[0].notnull())
+    assert 68.5 < seen.min() < 69.3 and seen.max() > 73
 
 
 def test_a_large_frame_is_mapped_where_a_small_one_is(tmp_path):
@@ -134,6 +144,12 @@ def test_mistaken_angle_maps_are_named_and_not_used(tmp_path, azimuth, elevation
     (skipped,) = result.skipped
     assert skipped.file.endswith("el.npy") and cause in skipped.cause
     assert list(result.streams["white"].pointing_check) == ["no lens"] * 2
+
+
+def test_a_date_beyond_the_magnetic_model_is_named_and_skipped(tmp_path):
+    result = grid_files([save(tmp_path, "20990101_200000.png")], camera(tmp_path), tmp_path)
+    assert not result.streams
+    assert "2099" in result.skipped[0].cause
 
 
 def test_cadence_passes_over_a_damaged_frame_and_opens_no_needless_one(tmp_path):

@@ -114,6 +114,13 @@ def test_real_minute_has_twenty_big_endian_frames(samples):
     assert found.header["geodetic longitude"] == "-94.6557"
 
 
+def test_real_minute_has_the_western_moon_on_the_right(samples):
+    picture = read_minute(samples / "archive/themis/20140310_0605_gill_themis19_full.pgm").picture(0)
+    rows, columns = np.nonzero(picture > np.percentile(picture, 99))
+    # With north up and east left, azimuth 259 is 101 degrees clockwise from the top.
+    assert np.degrees(np.arctan2(columns.mean() - 128, 128 - rows.mean())) == pytest.approx(101, abs=20)
+
+
 def test_real_trex_minute_is_wider_than_high(samples):
     found = read_minute(samples / "allsky/trex/20220308_0600_gill_blue-814_full.pgm.gz")
     assert [each.shape for each in found.stored] == [(270, 320)] * 20
