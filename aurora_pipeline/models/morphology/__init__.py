@@ -1,0 +1,1 @@
+"""All-sky morphology: LRCAISS as published, and a small network from the same parts."""

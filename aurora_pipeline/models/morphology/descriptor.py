@@ -1,0 +1,137 @@
+"""The `fast` recipe's view of a frame: Pow-E covariances of four stages of a frozen MobileNetV3.
+
+The network is written out here, with its batch norms folded away, since importing torchvision takes longer than
+classifying ten minutes of frames.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ...arrays import FloatArray
+from ..training import from_arrays, to_arrays
+from .covariance import covariance, normalise, upper_triangle
+from .disc import above_dark, inside, stretch
+from .pretrained import MOBILENET, pretrained_weights
+
+PX = 128
+BATCH = 8  # larger batches fall out of the processor's cache
+# MobileNetV3-Large's first blocks: published name, kernel, inner, outer and squeezed channels, stride.
+BLOCKS = (
+    ("0.0", 3, 16, 16, 0, 1),
+    ("1.0", 3, 64, 24, 0, 2),
+    ("1.1", 3, 72, 24, 0, 1),
+    ("2.0", 5, 72, 40, 24, 2),
+    ("2.1", 5, 120, 40, 32, 1),
+    ("2.2", 5, 120, 40, 32, 1),
+    ("3.0", 3, 240, 80, 0, 2),
+    ("3.1", 3, 200, 80, 0, 1),
+    ("3.2", 3, 184, 80, 0, 1),
+    ("3.3", 3, 184, 80, 0, 1),
+    ("4.0", 3, 480, 112, 120, 1),
+    ("4.1", 3, 672, 112, 168, 1),
+    ("5.0", 5, 672, 160, 168, 2),
+)
+# After which blocks covariances are taken, the channels kept, and the block that reads them next.
+TAPS = {2: (24, "2.0"), 5: (40, "3.0"), 11: (48, "5.0"), 12: (48, "5.1")}
+PARTS = [kept * (kept + 1) // 2 for kept, _ in TAPS.values()] * 2
+
+
+class _Block(nn.Module):
+    """An inverted residual block."""
+
+    def __init__(self, given: int, name: str, kernel: int, inner: int, outer: int, squeezed: int, stride: int) -> None:
+        super().__init__()
+        self.widen = nn.Conv2d(given, inner, 1) if inner != given else None
+        self.filter = nn.Conv2d(inner, inner, kernel, stride, kernel // 2, groups=inner)
+        self.excite = None
+        if squeezed:
+            self.excite = nn.Sequential(nn.Linear(inner, squeezed), nn.ReLU(), nn.Linear(squeezed, inner))
+        self.narrow = nn.Conv2d(inner, outer, 1)
+        self.activation = nn.ReLU(inplace=True) if name < "3" else nn.Hardswish(inplace=True)
+
+    def forward(self, given: Tensor) -> Tensor:
+        maps = self.activation(self.filter(self.activation(self.widen(given)) if self.widen else given))
+        if self.excite:
+            maps *= functional.hardsigmoid(self.excite(maps.mean((2, 3))))[..., None, None]
+        maps = self.narrow(maps)
+        return maps.add_(given) if maps.shape == given.shape else maps
+
+
+class Descriptor(nn.Module):
+    """Discs to vectors."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        widths = [16, *(block[3] for block in BLOCKS)]
+        self.stem = nn.Conv2d(1, 16, 3, 2, 1)
+        self.blocks = nn.ModuleList(_Block(given, *block) for given, block in zip(widths, BLOCKS, strict=False))
+        self.taps = nn.ModuleDict(
+            {str(after): nn.Conv2d(widths[after + 1], kept, 1, bias=False) for after, (kept, _) in TAPS.items()}
+        )
+        self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, images: Tensor) -> Tensor:
+        """One vector for each image (n, 1, px, px) of values from 0 to 1."""
+        # One plane fits either memory format; only these strides choose the quicker kernels.
+        images = ((images - 0.45) / 0.226).permute(0, 2, 3, 1).reshape(-1, PX, PX, 1).permute(0, 3, 1, 2)
+        maps = functional.hardswish(self.stem(images), inplace=True)
+        parts = []
+        for index, block in enumerate(self.blocks):
+            maps = block(maps)
+            if index in TAPS:
+                parts.append(upper_triangle(normalise(covariance(self.taps[str(index)](maps)), "power")))
+        return torch.cat(parts, dim=1)
+
+    @torch.inference_mode()
+    def describe(self, discs: FloatArray) -> FloatArray:
+        """One vector for each disc, from two views: its brightness, and its detail, mirrored about the diagonal."""
+        vectors = []
+        for start in range(0, len(discs), BATCH):
+            some = discs[start : start + BATCH]
+            views = np.stack([above_dark(some), _detail(some).swapaxes(2, 3)], axis=1).reshape(-1, 1, PX, PX)
+            vectors.append(self(torch.from_numpy(views).to(self.stem.weight.device)).reshape(len(some), -1).cpu())
+        return torch.cat(vectors).numpy()
+
+
+_OFFSETS = np.arange(PX, dtype=np.float32)
+_BLUR = np.exp(-0.5 * ((_OFFSETS - _OFFSETS[:, None]) / 6) ** 2).round(6)  # rounding spares slow denormal numbers
+_BLURRED_DISC = np.maximum(_BLUR @ inside(PX) @ _BLUR, 1)
+
+
+def _detail(discs: FloatArray) -> FloatArray:
+    """An unsharp mask of the stretched disc, in which faint forms and stars show even beside the Moon."""
+    root = np.sqrt(stretch(discs))
+    return np.clip(0.2 + 0.6 * root + 2.5 * (root - _BLUR @ root @ _BLUR / _BLURRED_DISC), 0, 1) * inside(PX)
+
+
+def pretrained_descriptor() -> Descriptor:
+    """The descriptor, from ImageNet weights alone: no frame of aurora has a part in it."""
+    published, network = pretrained_weights(MOBILENET), Descriptor()
+
+    def folded(target: str, convolution: str, norm: str) -> dict[str, Tensor]:
+        scale = published[f"{norm}.weight"] / (published[f"{norm}.running_var"] + 1e-5).sqrt()
+        return {
+            f"{target}.weight": published[f"{convolution}.weight"] * scale[:, None, None, None],
+            f"{target}.bias": published[f"{norm}.bias"] - published[f"{norm}.running_mean"] * scale,
+        }
+
+    state = folded("stem", "conv_stem", "bn1")
+    state["stem.weight"] = state["stem.weight"].sum(1, keepdim=True)
+    for index, (name, *_, squeezed, _) in enumerate(BLOCKS):
+        layers = {"widen": "conv_pw", "filter": "conv_dw", "narrow": "conv_pwl"}
+        for number, (ours, theirs) in enumerate(
+            (layers if index else {"filter": "conv_dw", "narrow": "conv_pw"}).items()
+        ):
+            state |= folded(f"blocks.{index}.{ours}", f"blocks.{name}.{theirs}", f"blocks.{name}.bn{number + 1}")
+        for ours, theirs in (("0", "conv_reduce"), ("2", "conv_expand")) if squeezed else ():
+            for part in ("weight", "bias"):
+                state[f"blocks.{index}.excite.{ours}.{part}"] = published[f"blocks.{name}.se.{theirs}.{part}"].squeeze()
+    for after, (kept, reader) in TAPS.items():
+        # The directions that the next block reads most strongly.
+        reading = folded("next", f"blocks.{reader}.conv_pw", f"blocks.{reader}.bn1")["next.weight"].flatten(1)
+        state[f"taps.{after}.weight"] = torch.linalg.svd(reading, full_matrices=False).Vh[:kept, :, None, None]
+    network.load_state_dict(state)
+    from_arrays(network, to_arrays(network, half=True))  # as it will be stored
+    return network

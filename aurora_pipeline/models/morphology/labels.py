@@ -1,0 +1,25 @@
+"""The words for skies, and what the usual names of classes say about the sky."""
+
+import re
+
+UNKNOWN = "unknown"
+NO_AURORA = "aurora-less"
+# What the sky head tells apart. The first two are both reported as `clear`: a sky in which aurora could be seen.
+SKIES = ("aurora", "clear", "cloudy", "obscured", "glare")
+VISIBLE = SKIES[:2]
+
+_SKY_OF = {
+    "aurora": "aurora arc arcs band bands breakup colored coloured corona diffuse discrete edge faint omega patchy "
+    "pulsating rayed rays",
+    "clear": "clear clearsky stars starry",
+    "cloudy": "cloud clouds cloudy overcast fog",
+    "obscured": "obscured ice frost snow rain",
+    "glare": "glare day daylight",
+    "": "auroraless noaurora nonaurora none nothing quiet dark moon moonlight twilight dawn dusk",
+}
+_MEANINGS = {name: sky for sky, names in _SKY_OF.items() for name in names.split()}
+
+
+def sky_of(label: str) -> str | None:
+    """The sky that a class implies: one of SKIES, "" for no aurora under any sky, or None for a name not known."""
+    return _MEANINGS.get(re.sub(r"[^a-z]", "", label.lower()))

@@ -1,0 +1,45 @@
+"""`aurora classify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import DEFAULT_WORKSPACE, CatalogOption, WorkspaceOption
+
+
+def classify(
+    places: Annotated[list[Path], typer.Argument(metavar="FILE_OR_DIR...", help="Pictures, or folders of them.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", dir_okay=False, help="The CSV file; by default it is printed.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(help="A model's id or folder; by default the current one.")] = None,
+    instrument: Annotated[str | None, typer.Option(help="The camera that took them, to use its own model.")] = None,
+    catalog: CatalogOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Label all-sky pictures of any size: the form of the aurora, and whether the sky is clear."""
+    from ...catalogue.formats import guard
+    from ...data_catalog import load_catalog
+    from ...errors import UsageError
+    from ...models.registry import Registry
+    from ...pipeline.morphology.loose import classify_files
+    from ...workspace import Workspace, atomic
+
+    sources, registry = load_catalog(catalog), Registry(Workspace.at(workspace), "morphology")
+    entry = sources.instrument(instrument) if instrument else None
+    if entry and entry.kind != "morphology":
+        raise UsageError(f"{entry.name} is not an all-sky camera")
+    name = model or (entry and entry.model)
+    chosen = registry.get(name) if name else registry.current(entry.name if entry else None)
+    table, skipped = classify_files(places, chosen, sources, list(entry.platforms) if entry else [])
+    for each in skipped:
+        typer.echo(f"Skipped {each.file}: {each.cause}", err=True)
+    text = table.assign(file=guard(table["file"]), label=guard(table["label"])).to_csv(index=False, float_format="%.4f")
+    if output is None:
+        typer.echo(text, nl=False)
+        return
+    with atomic(output) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+    counts = ", ".join(f"{count} {label}" for label, count in table["label"].value_counts().items())
+    typer.echo(f"Wrote {output}: {counts}.")
