@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import uniform_filter
 
 from ..arrays import Array, FloatArray
 from ..dial import from_xy, to_xy
@@ -72,8 +72,11 @@ class Camera:
         rng = self.rng
         drawn = sky.draw(np.full_like(minutes, minutes[0]) if frozen else minutes, self.rows, self.columns)
         frames = np.ascontiguousarray((self.matrix @ drawn.reshape(len(minutes), -1).T).T).reshape(-1, *self.shape)
+        if rng.random() < 0.6:  # scattered light puts a halo round what is bright
+            reach = 1 + 2 * round(rng.uniform(1.5, 4) / self.cell_deg)
+            frames += rng.uniform(0.1, 0.5) * (uniform_filter(frames, reach, axes=(1, 2)) - frames)
         if rng.random() < 0.25:  # imagers, and archives of pictures, are not all linear
-            frames **= np.float32(rng.uniform(0.65, 1.2))
+            frames = np.maximum(frames, 0) ** np.float32(rng.uniform(0.6, 1.2))
         elapsed = (minutes - minutes[0]).astype(np.float32)[:, None, None]
         frames = self._noisy(frames, elapsed)
         setup = self._step_gain(frames, minutes)
@@ -90,14 +93,14 @@ class Camera:
         # Dayglow has been subtracted: its counting noise stays, with a residue that differs from frame to frame.
         sunward = self._across(rng.normal(np.pi, 0.5)) - rng.uniform(-28, 25)
         dayglow = np.clip(sunward / 20, 0, 2) * log_uniform(rng, 0.3, 4)
-        grain = log_uniform(rng, 0.02, 0.2) / max(self.cell_deg, 0.45)
+        grain = log_uniform(rng, 0.015, 0.2) / max(self.cell_deg, 0.45)
         floor = log_uniform(rng, 0.05, 1.5)
         noise = rng.standard_normal(frames.shape, dtype=np.float32)
         if self.cell_deg < 0.5 or rng.random() < 0.4:  # pixels larger than cells
-            noise = 2 * uniform_filter1d(uniform_filter1d(noise, 2, axis=1), 2, axis=2)
+            noise = 2 * uniform_filter(noise, 2, axes=(1, 2))
         if rng.random() < 0.3:  # exposures of two lengths
             noise[rng.random(len(frames)) < 0.4] *= 1.4
-        frames += grain * np.sqrt(frames + floor + dayglow) * noise
+        frames += grain * np.sqrt(np.abs(frames) + floor + dayglow) * noise
         flicker = rng.standard_normal((3, len(frames), 1, 1), dtype=np.float32) * log_uniform(rng, 0.005, 0.06)
         waves = np.cos(sunward / rng.uniform(3, 12) + elapsed / rng.uniform(15, 60) + rng.uniform(0, 7))
         frames *= 1 + flicker[0]

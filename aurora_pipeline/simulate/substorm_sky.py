@@ -5,6 +5,7 @@ Times are minutes from the start of the scene, and brightness is relative to a q
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,18 @@ MLAT_STEP, MLT_STEP = 0.5, 0.2
 MLAT_AXIS = np.arange(48, 90.1, MLAT_STEP, dtype=np.float32)
 MLT_AXIS = np.arange(0, 24, MLT_STEP, dtype=np.float32)
 HISTORY_MIN = 150.0  # a scene starts with whatever this much past has left in the sky
+PLAIN: dict[str, Any] = {
+    "gain": 6,
+    "rise_min": 2,
+    "hold_min": 20,
+    "half_width_h": 0.35,
+    "poleward_deg": 7,
+    "spread_min": 12,
+    "spot": 0.8,
+    "patchiness": 0.1,
+    "settling": 0,
+    "drift_h_per_min": 0,
+}
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,8 @@ class Brightening:
     rim: float  # the share of its light that follows the poleward edge
     spot: float  # brightness of the first spot, which becomes the westward surge
     tilt_deg_per_h: float
+    patchiness: float
+    settling: float  # the share of its first brightness that it loses as it spreads
 
 
 class Field:
@@ -137,15 +152,16 @@ class Sky:
         heights = np.stack([lowest[:-1] + waits * rng.uniform(0, 0.045, len(onsets)), lowest[:-1]], axis=1).ravel()
         self._track = (growth, heights) if len(onsets) else (np.zeros(1), lowest)
         self._offset_deg, self._lowest_mlt = rng.uniform(2.5, 6), rng.normal(0.3, 0.9)
-        self._width_deg = log_uniform(rng, 0.8, 3.2)
-        self._bands = [log_uniform(rng, *each) for each in ((0.3, 1.1), (0.1, 1.0), (0.02, 0.8))]
+        self._width_deg = log_uniform(rng, 0.6, 3.4)
+        self._bands = [log_uniform(rng, *each) for each in ((0.25, 1.1), (0.1, 1.3), (0.02, 0.8))]
         self._arc_mlt, self._diffuse_mlt = rng.normal(21.5, 2), rng.normal(1, 2.2)
         self._dayside = rng.uniform(0.1, 0.7)
-        self._unrest, self._grain = rng.uniform(0.1, 0.4), rng.uniform(0.05, 0.3)
+        self._unrest, self._grain = rng.uniform(0.08, 0.33), rng.uniform(0.05, 0.27)
         self._slow = [Field(rng, minutes, rng.uniform(25, 70), 6) for _ in range(2)]
         self._quick = [Field(rng, minutes, log_uniform(rng, 3, 14), rng.uniform(0.8, 3)) for _ in range(3)]
         self._ripple = Field(rng, minutes, rng.uniform(3, 8), rng.uniform(0.5, 1.2))
         self._texture = Field(rng, minutes, log_uniform(rng, 1.5, 6), rng.uniform(0.35, 0.9), rng.uniform(1.3, 3))
+        self._blotches = Field(rng, minutes, log_uniform(rng, 1, 3.5), rng.uniform(0.3, 0.6), rng.uniform(1.3, 2.5))
 
     def _bend(self, mlt: ArrayLike) -> FloatArray:
         return self._offset_deg * (1 - np.cos(np.subtract(mlt, self._lowest_mlt) * RADIANS_PER_HOUR))
@@ -157,27 +173,30 @@ class Sky:
         """A full substorm. Decoys are made from one, so that they differ from it only in what defines them."""
         rng = self._rng
         poleward = log_uniform(rng, 2.5, 12)
+        gain = log_uniform(rng, 1.3, 8) * (poleward / 5) ** 0.4
         return Brightening(
             kind=kind,
             minute=minute,
             mlat=self._arc_mlat(minute, mlt) + rng.uniform(-0.5, 0.5 + 0.5 * self._width_deg),
             mlt=mlt % 24,
-            gain=log_uniform(rng, 1.2, 8) * (poleward / 5) ** 0.4,
-            rise_min=log_uniform(rng, 1.2, 9),
+            gain=gain,
+            rise_min=log_uniform(rng, 1.0, min(9, 2.2 * gain)),
             hold_min=rng.uniform(9, 30),
             fade_min=rng.uniform(10, 40),
-            half_width_h=log_uniform(rng, 0.2, 0.9),
-            thickness_deg=rng.uniform(0.45, 1.1),
+            half_width_h=log_uniform(rng, 0.15, 0.9),
+            thickness_deg=rng.uniform(0.4, 1.1),
             poleward_deg=poleward,
             equatorward_deg=rng.uniform(0, 2.2),
-            west_h=log_uniform(rng, 0.5, 3.2),
+            west_h=log_uniform(rng, 0.5, 3.5),
             east_h=log_uniform(rng, 0.4, 3.5),
             spread_min=log_uniform(rng, 5, 17) * (poleward / 5) ** 0.4,
             lag=rng.uniform(0.9, 1.8),
-            drift_h_per_min=rng.normal(-0.005, 0.015),
+            drift_h_per_min=rng.normal(-0.015, 0.025),
             rim=rng.uniform(-0.5, 0.8),
-            spot=rng.uniform(0.2, 1.0),
+            spot=rng.uniform(0.2, 1.4),
             tilt_deg_per_h=rng.normal(0, 0.4),
+            patchiness=rng.uniform(0.05, 0.5),
+            settling=rng.uniform(0, 0.55),
         )
 
     def _add_substorm(self, minute: float, plain: bool) -> None:
@@ -186,18 +205,22 @@ class Sky:
         reach = 1.0 if plain else 4.2
         onset = self._draft("onset", minute, mean + float(np.clip(rng.normal(0, deviation), -reach, reach)))
         if plain:
-            onset = replace(
-                onset, gain=6, rise_min=2, hold_min=20, half_width_h=0.35, poleward_deg=7, spread_min=12, spot=0.8
-            )
+            onset = replace(onset, **PLAIN)
         if minute > 0:  # an onset is by definition a clear brightening, whatever was there before
             around = self.draw(minute, columns=[int(onset.mlt / MLT_STEP)])[0, np.abs(MLAT_AXIS - onset.mlat) < 3]
             onset = replace(onset, gain=onset.gain * float(np.clip(around.max(), 0.7, 4)))
         self.brightenings.append(onset)
         if plain:
             return
-        for _ in range(rng.poisson(0.45)):
-            precursor = self._pseudo_breakup(minute - rng.uniform(5, 20), onset.mlt + rng.normal(0, 0.7))
-            self.brightenings.append(replace(precursor, gain=min(precursor.gain, onset.gain * rng.uniform(0.2, 0.6))))
+        for _ in range(rng.poisson(0.6)):
+            precursor = self._pseudo_breakup(minute - log_uniform(rng, 4.5, 20), onset.mlt + rng.normal(0, 0.7))
+            self.brightenings.append(replace(precursor, gain=min(precursor.gain, onset.gain * rng.uniform(0.2, 0.7))))
+        if rng.random() < 0.4:  # the arc often glows faintly for a minute or more before it breaks up
+            lead = rng.uniform(1, 4)
+            glow = replace(self._pseudo_breakup(minute - lead, onset.mlt), kind="glow", mlat=onset.mlat, spot=0)
+            self.brightenings.append(
+                replace(glow, gain=onset.gain * rng.uniform(0.05, 0.3), rise_min=lead, hold_min=lead)
+            )
         # A real expansion goes in steps: the bulge flares again along its poleward edge.
         for age in rng.uniform(4, 45, rng.poisson(2)):
             grown = 1 - np.exp(-((age * self.climate.pace / onset.spread_min) ** onset.lag))
@@ -249,7 +272,7 @@ class Sky:
                 drift_h_per_min=rng.normal(0, 0.04),
             )
         steady = replace(draft, poleward_deg=rng.uniform(0, 0.8), equatorward_deg=rng.uniform(0, 1), spot=0)
-        if choice < 0.9:
+        if choice < 0.86:
             return replace(
                 steady,
                 kind="drifting patch",
@@ -258,6 +281,18 @@ class Sky:
                 west_h=rng.uniform(0, 0.8),
                 east_h=rng.uniform(0, 0.8),
                 drift_h_per_min=rng.normal(0, 0.06),
+            )
+        if choice < 0.94:
+            return replace(
+                steady,
+                kind="polar arc",
+                mlat=draft.mlat + rng.uniform(8, 14),
+                gain=log_uniform(rng, 0.2, 1),
+                rise_min=rng.uniform(5, 20),
+                hold_min=rng.uniform(30, 90),
+                thickness_deg=rng.uniform(3, 6),
+                west_h=0,
+                east_h=0,
             )
         # A pressure pulse lights much of the oval at once.
         return replace(
@@ -289,11 +324,14 @@ class Sky:
             picture += (
                 gain * along * np.exp(0.25 * level + self._unrest * unrest(*where)) * _bell((mlat - centre) / sigma)
             )
+        blotches = self._blotches(*where)
         for each in self.brightenings:
             age = (times - each.minute) * self.climate.pace
             lit = (age > 0) & (age < each.hold_min + 4 * each.fade_min)
             if lit.any():
-                picture[lit] += self._patch(each, age[lit].astype(np.float32)[:, None, None], mlat, mlt, ripple[lit])
+                ages = age[lit].astype(np.float32)[:, None, None]
+                patchy = np.exp(each.patchiness * np.minimum(0.4 + ages / 5, 1) * blotches[lit])
+                picture[lit] += patchy * self._patch(each, ages, mlat, mlt, ripple[lit])
         return picture * np.exp(self._grain * self._texture(*where))
 
     def _patch(
@@ -319,7 +357,9 @@ class Sky:
             surge = _bell((hours + 0.6 * patch.west_h * grown) / (0.7 * patch.half_width_h + 0.2 * grown))
             surge *= patch.spot * (1 - np.exp(-2.5 * age / patch.rise_min)) * fading
             light += surge * _bell((above - 0.7 * top) / (thickness + 0.15 * top))
-        return float(patch.gain) * (fading - 0.018) * np.exp(0.12 * grown * ripple) * light
+        return (
+            float(patch.gain) * (fading - 0.018) * (1 - patch.settling * grown) * np.exp(0.12 * grown * ripple) * light
+        )
 
     def radiance(self, minute: float, mlat: ArrayLike, mlt: ArrayLike) -> FloatArray:
         """Brightness at one time, at places of any shape in either hemisphere; 0 where a place is NaN."""

@@ -51,7 +51,7 @@ class Stage:
 
 STAGES = {
     "paper": (Stage(400, 10, 1e-4, halving_epochs=50), Stage(100, 10, 1e-4, halving_epochs=20)),
-    "fast": (Stage(4, 64, 3e-3, steps=200), Stage(30, 64, 4e-3, steps=250)),
+    "fast": (Stage(2, 64, 3e-3, steps=200), Stage(22, 64, 4e-3, steps=250)),
 }
 
 
@@ -74,6 +74,7 @@ def train_empp(network: Network, examples: Examples, stage: Stage, seed: int, ch
     log.info("training EMPP on %s", "recorded fixations" if examples.maps else "surrogate maps")
     schedule = stage.schedule(list(empp.parameters()), steps, seed)
     fit(empp, batches, lambda batch: map_loss(empp(batch[0]), batch[1]), schedule, checkpoint)
+    empp.zero_grad()  # or its last gradients would count when VPI's are clipped
 
 
 def _chances(examples: Examples) -> FloatArray:
@@ -120,7 +121,12 @@ def train_vpi(network: Network, examples: Examples, stage: Stage, seed: int, che
         for index in rng.choice(len(chances), (steps, stage.batch), p=chances):
             windows: Array = examples.windows[index]
             targets = (torch.from_numpy(each[index]) for each in (examples.label, examples.first, examples.place))
-            yield [examples.levelled.together(windows), *targets, *([] if maps is None else [maps[windows]])]
+            contrast = torch.from_numpy(rng.uniform(0.8, 1.2, (len(index), 1, 1, 1))).float()
+            yield [
+                examples.levelled.together(windows).mul_(contrast),
+                *targets,
+                *([] if maps is None else [maps[windows]]),
+            ]
 
     log.info("training VPI on %d frames with %d onsets", len(chances), np.nansum(examples.first))
     parameters = [each for name, each in network.named_parameters() if not name.startswith("empp.")]

@@ -30,7 +30,7 @@ __all__ = ["describe", "evaluate", "train"]
 
 log = logging.getLogger(__name__)
 THRESHOLD = 0.5
-SIMULATED_CLIPS = {"fast": 16_000, "paper": 640}
+SIMULATED_CLIPS = {"fast": 10_000, "paper": 640}
 REHEARSED_CLIPS = 500  # mixed into fine-tuning, so that a few verdicts do not make it forget the rest
 FINE_TUNING = Stage(4, 64, 4e-4, steps=100)
 

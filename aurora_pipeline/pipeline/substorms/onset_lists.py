@@ -1,6 +1,7 @@
 """Published onset lists, in SuperMAG's CSV layout or any table with a column of times."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from ...geometry.magnetic import to_magnetic, to_mlt
 from ...tables import parse_numbers, parse_times, read_table
 
 log = logging.getLogger(__name__)
-TIME_NAMES = ("date_utc", "time_utc", "datetime", "date_time", "utc", "onset", "onset_time", "date")
+TIME_NAMES = ("date_utc", "time_utc", "datetime", "date_time", "utc", "ut", "onset", "onset_time")
+CALENDAR = ("year", "month", "day", "hour", "minute")
 PLACE = ("mlt", "mlat", "glon", "glat")
 HEIGHT_KM = 120.0
 MISPLACED_DEG = 3.0  # three times the accuracy that Liou gives for an onset's place
@@ -30,15 +32,34 @@ class OnsetList:
     notes: list[str]
 
 
-def _times(table: pd.DataFrame, path: Path) -> pd.Series:
-    text = table["time"]
+def _rows(path: Path) -> pd.DataFrame:
+    """The table, with each row's date and time together as `time`, in whichever columns they were written."""
+    aliases = dict.fromkeys(TIME_NAMES, "time")
+    try:
+        table = read_table(path, ["time"], aliases)
+    except InputError as refusal:
+        for required in (CALENDAR, ["date"]):
+            with suppress(InputError):
+                table = read_table(path, required)
+                break
+        else:
+            raise refusal from None
+    if "time" not in table and "date" not in table:
+        year, month, day, hour, minute = (table[name].str.zfill(2) for name in CALENDAR)
+        second = table["second"].str.zfill(2) if "second" in table else "00"
+        return table.assign(time=year + "-" + month + "-" + day + " " + hour + ":" + minute + ":" + second)
     if "date" in table:
-        text = (table["date"] + " " + text).rename("date and time").where(text.str.len() < 16, text)
+        clock = table.get("time", pd.Series("", table.index))
+        return table.assign(time=(table["date"] + " " + clock).str.strip().where(clock.str.len() < 16, clock))
+    return table
+
+
+def _times(text: pd.Series, path: Path) -> pd.Series:
     times = parse_times(text, path)
     if times.isna().any():
         raise InputError(path, f"line {times.isna().idxmax()} has no time")
     if (times == times.dt.normalize()).all() and not text.str.contains(":").any():
-        raise InputError(path, "its times are whole days; an onset needs its time of day in the same column")
+        raise InputError(path, "its times are whole days; an onset needs its time of day")
     return times
 
 
@@ -62,13 +83,13 @@ def _in_degrees(mlt: pd.Series) -> bool:
 
 def read_onset_list(path: Path) -> OnsetList:
     """Read a list, leaving out and reporting the rows that cannot be right."""
-    table = read_table(path, ["time"], dict.fromkeys(TIME_NAMES, "time"))
+    table = _rows(path)
     if table.empty:
         raise InputError(path, "it lists no onset")
     rows = pd.DataFrame(
         {name: parse_numbers(table[name], path) if name in table else np.nan for name in PLACE}, table.index
     )
-    rows["time"] = _times(table, path)
+    rows["time"] = _times(table["time"], path)
     degrees = _in_degrees(rows["mlt"])
     if not degrees and rows["mlt"].notna().any():
         # An extract of Liou's list may hold only small values; then its geographic places tell.
