@@ -24,6 +24,17 @@ from .lifeline import exit_after
 HOST = "127.0.0.1"
 START_WITHIN_S = 300
 NO_ANALYTICS = {"PREFECT_SERVER_ANALYTICS_ENABLED": "false", "DO_NOT_TRACK": "1"}
+# Nobody will read a temporary server's history.
+TEMPORARY = {
+    f"PREFECT_SERVER_{name}": "false"
+    for name in (
+        "DATABASE_MIGRATE_ON_START",
+        "REGISTER_BLOCKS_ON_START",
+        "SERVICES_EVENT_PERSISTER_ENABLED",
+        "SERVICES_TASK_RUN_RECORDER_ENABLED",
+        "SERVICES_TRIGGERS_ENABLED",
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -70,7 +81,9 @@ def local_server(home: Path, port: int = 0, temporary: bool = False) -> Iterator
     # Any web page could otherwise ask the browser to start runs here.
     settings["PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS"] = f"{url},http://localhost:{port}"
     if temporary:
-        settings["PREFECT_SERVER_REGISTER_BLOCKS_ON_START"] = "false"
+        # Never the user's own database, whatever their environment says.
+        database = f"sqlite+aiosqlite:///{home / 'prefect.db'}"
+        settings |= TEMPORARY | {"PREFECT_SERVER_DATABASE_CONNECTION_URL": database}
     command = [sys.executable, "-m", __name__, str(port), *(["temporary"] if temporary else [])]
     with (home / "server.log").open("wb") as log:
         # In a session of its own, Ctrl-C reaches the flows first, and they can still report to it.
@@ -109,12 +122,28 @@ def any_server() -> Iterator[Server | None]:
         yield server
 
 
+def _create_tables() -> None:
+    """An empty database, made directly: replaying Prefect's migrations would double the start-up."""
+    from prefect.server.database.orm_models import Base
+    from sqlalchemy import create_engine
+    from sqlalchemy.schema import CreateIndex, CreateTable
+
+    with create_engine(f"sqlite:///{Path(os.environ['PREFECT_HOME'], 'prefect.db')}").begin() as connection:
+        connection.exec_driver_sql("PRAGMA synchronous = OFF")
+        for table in Base.metadata.tables.values():
+            connection.execute(CreateTable(table))
+            for index in table.indexes:  # some are declared twice
+                connection.execute(CreateIndex(index, if_not_exists=True))
+
+
 def _serve(port: int, temporary: bool) -> None:
-    exit_after(sys.stdin.buffer.read)
+    exit_after(lambda: os.read(sys.stdin.fileno(), 1))  # the pipe closes when the parent ends
     gc.disable()  # start-up makes millions of lasting objects, and a third of its time would go to scanning them
     import uvicorn
     from prefect.server.api.server import create_app
 
+    if temporary:
+        _create_tables()
     app = create_app(ephemeral=temporary, final=True)
     gc.freeze()
     gc.enable()

@@ -1,5 +1,6 @@
 """Flows as a terminal shows them: progress bars and a closing summary, in place of Prefect's log."""
 
+import gc
 import logging
 import os
 from collections import Counter
@@ -95,7 +96,10 @@ def orchestrated() -> Iterator[None]:
     with any_server() as server:
         if server:
             os.environ["PREFECT_LOGGING_TO_API_ENABLED"] = "false"
+        gc.disable()  # imports make millions of lasting objects, which are not worth scanning
         import_module(f"{__package__}.runs")  # while the server starts
+        gc.freeze()
+        gc.enable()
         from prefect.events.worker import EventsWorker
 
         from .runner import on_progress
