@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
-from isal import igzip_lib, isal_zlib
+from isal import igzip_lib
 
 from ..arrays import Array
 from ..errors import InputError
@@ -84,7 +84,7 @@ def read_minute(path: Path) -> Exposures:
     """The whole frames of a minute file, gzipped or not. A damaged frame is dropped together with its time."""
     try:
         content, cut = _inflated(path)
-    except (OSError, isal_zlib.error) as error:
+    except (OSError, igzip_lib.IsalError) as error:  # type: ignore[misc]
         # After a failed checksum, no frame can be trusted.
         raise InputError(path, f"it cannot be read: {error}") from None
     read, lost, start = Exposures(), 0, 0

@@ -35,7 +35,7 @@ class SimulatedCamera:
         self.curtain = [self._beneath(height) for height in CURTAIN_KM]
         self.texture = gaussian_filter(self.random.standard_normal((128, 128)), 3, mode="wrap")
         self.texture /= self.texture.std()
-        self.phases = self.random.uniform(0, 2 * np.pi, 4).astype(np.float32)
+        self.phases = self.random.uniform(0, 2 * np.pi, 3).astype(np.float32)
         count = 1500  # about as many as are brighter than the fifth magnitude
         faint = (
             self.random.uniform(0, 360, count),
@@ -58,13 +58,12 @@ class SimulatedCamera:
 
     def _arc(self, seconds: float) -> FloatArray:
         light = np.zeros(len(self.elevation), np.float32)
-        first, second, third, fourth = self.phases + np.float32(seconds / 40)
+        first, second, third = self.phases + np.float32(seconds / 40)
         for (along, across, slant), share in zip(self.curtain, CURTAIN_LIGHT, strict=True):
             offset = across - 55 - 7 * np.sin(along / 130 + first) - 1.5 * np.sin(along / 31 - second)
-            main = np.exp(-((offset / 8) ** 2)) * (1 + 0.2 * np.sin(along / 90 + third))
-            companion = 0.18 * np.exp(-(((offset + 24 + 4 * np.sin(along / 70 + fourth)) / 9) ** 2))
-            light += np.float32(share) * slant * (main + companion + 0.06 * np.exp(-(((offset + 20) / 70) ** 2)))
-        return 5000 * light
+            main = np.exp(-((offset / 11) ** 2)) * (1 + 0.2 * np.sin(along / 90 + third))
+            light += np.float32(share) * slant * (main + 0.12 * np.exp(-(((offset + 20) / 70) ** 2)))
+        return 2200 * light
 
     def _starlight(self, time: np.datetime64) -> FloatArray:
         azimuth, elevation = star_angles(self.stars[0], self.stars[1], self.lat, self.lon, time)
