@@ -100,7 +100,8 @@ class Examples:
     @classmethod
     def of(cls, view: View, *sources: Iterable[Clip]) -> "Examples":
         """Clips are taken one at a time, and only their levelled frames are kept."""
-        levelled, rows, maps, offset = [], [], {}, 0
+        levelled, rows, offset = [], [], 0
+        maps: dict[int, FloatArray] = {}
         for number, source in enumerate(sources):
             for clip in source:
                 levelled.append(Levelled.of(clip.frames))

@@ -80,8 +80,10 @@ def train_empp(network: Network, examples: Examples, stage: Stage, seed: int, ch
 def _chances(examples: Examples) -> FloatArray:
     """How often each window is drawn. Most of the sky does nothing, so negatives that brighten are favoured."""
     frames, levels = examples.levelled.frames, examples.levelled.levels
-    peaks = torch.cat([functional.avg_pool2d(some.float().nan_to_num(), 4).amax((1, 2)) for some in frames.split(256)])
-    peaks = (peaks * levels).numpy()[examples.windows]
+    brightest = torch.cat(
+        [functional.avg_pool2d(some.float().nan_to_num(), 4).amax((1, 2)) for some in frames.split(256)]
+    )
+    peaks = (brightest * levels).numpy()[examples.windows]
     growth = peaks[:, JUDGED:].max(axis=1) / np.maximum(peaks[:, :JUDGED].mean(axis=1), 1e-30)
     near = np.isfinite(examples.first)
     weights = np.where(near, np.where(examples.label == POSITIVE, 1 + 2 * examples.first, 0.6), 0)
@@ -115,7 +117,7 @@ def train_vpi(network: Network, examples: Examples, stage: Stage, seed: int, che
     maps = network.to(best_device()).eval().visual_maps(examples.levelled)
     chances = _chances(examples)
     # The paper's epoch shows each sequence once; here it shows a window with, and one without, for each onset.
-    steps = stage.steps or math.ceil(2 * max(np.nansum(examples.first), 1) / stage.batch)
+    steps = stage.steps or math.ceil(2 * max(int(np.nansum(examples.first)), 1) / stage.batch)
 
     def batches(_epoch: int, rng: np.random.Generator) -> Iterator[list[Tensor]]:
         for index in rng.choice(len(chances), (steps, stage.batch), p=chances):

@@ -105,7 +105,7 @@ def candidate_table(grid: xr.Dataset, scores: Scores, threshold: float) -> pd.Da
     first, last = run_bounds(minutes_of(grid.time.values), grid.setup.values)
     # One frame alone cannot show that a brightening lasts.
     passed = np.flatnonzero((scores.onset >= threshold) & (last > np.arange(len(last))))
-    rows = [_candidate(grid, scores, index, slice(first[index], last[index] + 1)) for index in passed]
+    rows = [_candidate(grid, scores, index, slice(first[index], last[index] + 1)) for index in passed.tolist()]
     return pd.DataFrame(rows) if rows else pd.DataFrame({"time": grid.time.values[:0], "source_file": []})
 
 

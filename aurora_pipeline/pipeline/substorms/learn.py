@@ -10,13 +10,14 @@ import torch
 
 from ...catalogue.verdicts import reviewed
 from ...errors import InputError, UsageError
-from ...models.registry import Card, Model, Registry
+from ...models.registry import Card, Model
 from ...models.substorms.clips import Examples, simulated_clips
 from ...models.substorms.network import DESIGNS, Design, Network, build
 from ...models.substorms.train import STAGES, Stage, train_empp, train_vpi
 from ...models.training import to_arrays
 from ...workspace import cache_key
 from ..kinds import Job, Trained
+from ..train import current_model
 from .evaluation import VERDICTS, describe, evaluate, lists_of
 from .fixations import read_fixations
 from .onset_lists import OnsetList
@@ -123,9 +124,9 @@ def train(job: Job) -> Trained:
     design = replace(DESIGNS[job.recipe], embeddings=options.embeddings, inputs=options.inputs)
     sequences = _real_sequences(job, options, lists)
     # Dates that the current model learned from are no fair test of it against the new one.
-    current = Registry(job.workspace, "substorms").current(job.instrument) if sequences else None
+    current = current_model("substorms", job) if sequences else None
     seen = set(current.card.training_days if current else ())
-    real, test = split_by_date(sequences, options.test_from and str(options.test_from), seen)
+    real, test = split_by_date(sequences, str(options.test_from) if options.test_from else None, seen)
     if sequences and not real:
         raise UsageError(f"--set test_from={options.test_from} leaves no real sequence to learn from")
     given = bool(lists) or VERDICTS in job.data
