@@ -89,7 +89,7 @@ def _time_check(offsets: Sequence[float]) -> Check:
     if not offsets:
         return Check("time", "unchecked", "no K0 picture was recognised as one Level-1 exposure")
     offset = float(np.median(offsets))
-    detail = f"K0's time is {offset:+.1f} s from Level 1's exposure centre, in {len(offsets)} pictures"
+    detail = f"K0's time is {offset:+.1f} s from Level 1's exposure centre, in {len(offsets)} picture(s)"
     return Check("time", "passed" if abs(offset) <= MAX_TIME_ERROR_S else "failed", detail)
 
 
@@ -97,8 +97,8 @@ def _grid_check(errors: Sequence[float], tolerance_deg: float, hint: str = "") -
     known = [error for error in errors if np.isfinite(error)]
     if not known:
         return Check("grid", "unchecked", "no frame could be compared with a K0 grid")
-    error = float(np.median(known))
-    detail = f"{error:.1f} degrees from K0's grid, in {len(known)} pictures"
+    error = float(np.percentile(known, 75))  # a median would let nearly half the day be wrong
+    detail = f"{error:.1f} degrees from K0's grid, in {len(known)} picture(s)"
     if error <= tolerance_deg:
         return Check("grid", "passed", detail)
     return Check("grid", "failed", f"{detail} (the limit is {tolerance_deg:g}){hint}")

@@ -70,7 +70,7 @@ def read_save_file(path: Path) -> SaveFile:
     """The one frame of a file."""
     content = read_idl(path, MAX_BYTES)
     try:
-        if np.shape(content.get("imageinfo")) != (1,):
+        if np.shape(content.get("imageinfo", ())) != (1,):
             raise ValueError("it does not hold one imageinfo record")
         with np.errstate(all="ignore"):
             return _parse(content["imageinfo"][0])

@@ -134,6 +134,15 @@ def test_corrections_in_the_catalog_must_pass_the_checks_too(tmp_path, clean):
     assert mended.radiance.equals(clean.streams["N"].radiance)
 
 
+def test_a_day_whose_platform_file_is_wrong_for_a_third_of_it_is_refused(tmp_path):
+    observation = observe(minutes=22)
+    observation.write(tmp_path)
+    minutes = np.arange(30)
+    angles = np.radians(np.where(minutes < 7, 1.1, 0.6))
+    write_days(tmp_path, "pa_def", np.datetime64(START, "ms") + 60_000 * minutes, {"DSP_ANGLE": angles})
+    assert "fails the grid check" in grid_folder(tmp_path).skipped[0].cause
+
+
 def test_k0_whose_pointing_misses_its_own_grid_is_refused(tmp_path):
     gridded = grid_folder(only_k0(tmp_path, lambda variables: variables["DSP_ANGLE"].fill(np.radians(0.6))))
     assert not gridded.streams and "fails the grid check" in gridded.skipped[0].cause
