@@ -22,7 +22,6 @@ from aurora_pipeline.catalogue.selection import Selection
 from aurora_pipeline.data_catalog import load_catalog
 from aurora_pipeline.omni import store as omni
 from aurora_pipeline.omni.join import AVERAGED, with_history
-from aurora_pipeline.simulate.omni import solar_wind
 from aurora_pipeline.workspace import Workspace
 
 from .passes import SATELLITES, arcs_in, passes, store
@@ -34,6 +33,8 @@ ARCS_A_PASS = 4
 
 def fill(workspace: Workspace, rows: int, days: int, per: str) -> int:
     """Detections of about `rows` arcs, from three satellites that pass over in turn, and OMNI for all their days."""
+    from aurora_pipeline.simulate.omni import solar_wind  # its imports would count in every step's memory
+
     end = START + pd.Timedelta(days=days)
     for first in pd.date_range(START, end, freq="YS", inclusive="left"):
         wind = solar_wind(first, min(first + pd.DateOffset(years=1), end), seed=first.year)

@@ -5,9 +5,11 @@ opened only when it is new or has changed.
 """
 
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +18,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ..arrays import Array
 from ..errors import Skipped
 from ..workspace import Workspace, atomic, cache_key
+from .columns import PROVENANCE
 
 FORMAT = 1
 ORIGIN = "_origin"  # in a bundle: the file that a row came from, as "day/name|size:time"
+REPEATING = {"source_file", *(each.name for each in PROVENANCE if each.type == "text")}
+BLOCK_ROWS = 150_000
 UNREADABLE = (OSError, ValueError, pa.ArrowException)
 
 
@@ -100,7 +106,7 @@ def _bundle(workspace: Workspace, month: Month) -> tuple[pa.Table, dict[str, Ski
     parts, damaged, missing = [], {}, set(month.origins)
     try:
         with pq.ParquetFile(path) as file:
-            old = file.read()
+            old = file.read(use_threads=False)
         if old.schema.metadata[b"key"] == month.key.encode():
             return old.replace_schema_metadata(None), {}
         parts.append(old.filter(pc.is_in(old[ORIGIN], pa.array(month.origins))).replace_schema_metadata(None))
@@ -126,24 +132,55 @@ def _bundle(workspace: Workspace, month: Month) -> tuple[pa.Table, dict[str, Ski
     return rows, damaged
 
 
+def _compact(rows: pa.Table) -> pa.Table:
+    """The rows with each provenance text, which repeats from row to row and is most of their size, held once."""
+    for number, field in enumerate(rows.schema):
+        if field.name in REPEATING and pa.types.is_large_string(field.type) | pa.types.is_string(field.type):
+            rows = rows.set_column(number, field.name, rows[field.name].cast(pa.string()).dictionary_encode())
+    return rows
+
+
+def _append(parts: list[pa.Table], rows: pa.Table) -> None:
+    """Add rows, joining small parts into large ones: the memory of small ones is not given back when they are freed."""
+    parts.append(rows)
+    small = sum(1 for _ in takewhile(lambda part: len(part) < BLOCK_ROWS, reversed(parts)))
+    if small > 1 and sum(map(len, parts[-small:])) >= BLOCK_ROWS:
+        parts[-small:] = [_joined(parts[-small:]).combine_chunks()]
+
+
+def _series(values: pa.ChunkedArray, order: Array) -> pd.Series:
+    if not pa.types.is_dictionary(values.type):
+        return values.take(order).to_pandas()
+    # Categories are put in alphabetical order, so that sorting by them is sorting by text.
+    whole = values.combine_chunks()
+    alphabetical = pc.sort_indices(whole.dictionary)
+    codes = pc.sort_indices(alphabetical).cast(pa.int32()).take(whole.indices.take(order)).fill_null(-1)
+    texts = pd.Index([sys.intern(each) for each in whole.dictionary.take(alphabetical).to_pylist()], dtype=object)
+    return pd.Series(pd.Categorical.from_codes(codes.to_numpy(), texts))
+
+
 def _in_order_of_time(parts: list[pa.Table]) -> pd.DataFrame:
     """The parts as one table. They are let go column by column, so that two whole copies are never held."""
     table = _joined(parts)
     parts.clear()
     if not len(table):
         return pd.DataFrame()
-    order = np.argsort(table["time"].to_numpy(), kind="stable")
+    # Settling ties as the catalogues do spares their sort its copy of the table.
+    ties = [table["mlt"].to_numpy().astype(float)] if "mlt" in table.column_names else []
+    platforms = _series(table["platform"], np.arange(len(table))).cat.codes
+    order = np.lexsort((*ties, platforms, table["time"].to_numpy()))
     columns = {}
     for name in table.column_names:
-        columns[name] = table[name].take(order).to_pandas()
+        columns[name] = _series(table[name], order)
         table = table.drop_columns(name)
+        pa.default_memory_pool().release_unused()
     return pd.DataFrame(columns, copy=False)
 
 
 def load(
     workspace: Workspace, months: Sequence[Month], tables: Sequence[str]
 ) -> tuple[dict[str, pd.DataFrame], list[Skipped]]:
-    """Each table's rows in these months, sorted by time, and the files that could not be read."""
+    """Each table's rows in these months, sorted by time with provenance as categories, and the unreadable files."""
     parts: dict[str, list[pa.Table]] = {name: [] for name in tables}
     together: dict[tuple[str, str, str], list[Month]] = defaultdict(list)
     for month in months:
@@ -158,5 +195,5 @@ def load(
                 # A grid goes from every table, or a pass whose arcs are unreadable would count as one without arcs.
                 for name, _ in damaged:
                     rows = rows.filter(pc.invert(pc.starts_with(rows[ORIGIN], f"{name}|")))
-                parts[table].append(rows.drop_columns(ORIGIN))
+                _append(parts[table], _compact(rows.drop_columns(ORIGIN)))
     return {name: _in_order_of_time(parts[name]) for name in tables}, skipped

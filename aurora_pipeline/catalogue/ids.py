@@ -34,6 +34,7 @@ SHIFT_MS = {"arcs": 15 * 60_000, "substorms": 6 * 60_000}
 ARC_SHIFT_DEG = 5.0
 ONSET_SHIFT_H = 3.0
 MIN_OVERLAP = 0.5
+BLOCK_ROWS = 100_000
 STREAM_STRIDE_MS = 1 << 43  # 278 years: puts each imager on a stretch of the time axis of its own
 Keys = dict[str, Array]
 
@@ -66,11 +67,10 @@ def _distinct(hashes: Array) -> Array:
 
 
 def _signature(keys: Keys) -> Array:
-    # Places are compared coarsely enough that storing them changes nothing.
-    rounded = {
-        name: np.nan_to_num(each).round(3) + 0.0 if name in ("mlat", "mlt") else each for name, each in keys.items()
-    }
-    return _distinct(pd.util.hash_pandas_object(pd.DataFrame(rounded, copy=False), index=False).to_numpy())
+    hashes = np.zeros(len(keys["time"]), dtype=np.uint64)
+    for each in keys.values():
+        hashes = pd.util.hash_array(hashes ^ pd.util.hash_array(np.nan_to_num(each)))
+    return _distinct(hashes)
 
 
 def _starting_within(starts: Array, first: Array, last: Array) -> tuple[Array, Array]:
@@ -148,31 +148,40 @@ def _digits(numbers: Array, width: int) -> pa.Array:
     return pc.utf8_lpad(pa.array(numbers).cast(pa.string()), width, "0")
 
 
+def _spelled(events: pa.Table, times: pd.DatetimeIndex, hashes: Array) -> pa.ChunkedArray:
+    day = _digits(times.year * 10_000 + times.month * 100 + times.day, 8)
+    clock = _digits(times.hour * 10_000 + times.minute * 100 + times.second, 6)
+    letters = np.frombuffer(b"0123456789abcdef", "S1")[hashes[:, None] >> np.arange(0, 24, 4, dtype=np.uint64) & 15]
+    tail = pa.array(letters.view("S6").ravel()).cast(pa.string())
+    stamp = pc.binary_join_element_wise(day, clock, "T")
+    return pc.binary_join_element_wise(events["instrument"], events["platform"], stamp, tail, "-")
+
+
 def _mint(events: pa.Table, kind: str, taken: pa.ChunkedArray) -> pa.Array:
     """Ids such as `ssusi-f17-20110806T103215-3fa2c1`, unlike each other and those that are taken."""
     # An interval's middle moves as later frames arrive, so it is named by what does not.
-    times = pd.DatetimeIndex(
-        pc.coalesce(events["start" if kind == "morphology" else "time"], events["time"]).to_numpy()
-    )
-    day = _digits(times.year * 10_000 + times.month * 100 + times.day, 8)
-    clock = _digits(times.hour * 10_000 + times.minute * 100 + times.second, 6)
-    stamp = pc.binary_join_element_wise(day, clock, "T")
-    traits = events.select([*STREAM, "label"]).to_pandas(strings_to_categorical=True).assign(kind=sum(kind.encode()))
-    if kind == "arcs":
-        traits = traits.assign(
-            **{name: np.nan_to_num(events[name].to_numpy()).round(1) + 0.0 for name in ("mlat", "mlt")}
-        )
-    hashes = pd.util.hash_pandas_object(traits.assign(second=times.as_unit("s").asi8), index=False).to_numpy(copy=True)
+    anchor = pc.coalesce(events["start" if kind == "morphology" else "time"], events["time"])
+    times = pd.DatetimeIndex(anchor.to_numpy())
+    traits = events.select([*STREAM, "label"]).to_pandas(strings_to_categorical=True)
+    traits = traits.assign(kind=sum(kind.encode()), second=times.as_unit("s").asi8)
+    for name in ("mlat", "mlt") if kind == "arcs" else ():
+        traits[name] = np.nan_to_num(events[name].to_numpy()).round(1) + 0.0
+    hashes = pd.util.hash_pandas_object(traits, index=False).to_numpy(copy=True)
     while True:
-        letters = np.frombuffer(b"0123456789abcdef", "S1")[
-            (hashes.astype("<u8").view(np.uint8).reshape(-1, 8)[:, :6]) % 16
-        ]
-        tail = pa.array(np.ascontiguousarray(letters).view("S6").ravel()).cast(pa.string())
-        ids = pc.binary_join_element_wise(events["instrument"], events["platform"], stamp, tail, "-").combine_chunks()
-        clash = pd.Index(ids.dictionary_encode().indices).duplicated() | pc.is_in(ids, taken).to_numpy(False)
+        ids = _spelled(events, times, hashes).combine_chunks()
+        # The lookup table is built from the second argument, and usually a few ids meet a long ledger.
+        rivals = taken.filter(pc.is_in(taken, ids)) if len(taken) > len(ids) else taken
+        clash = pd.Index(ids.dictionary_encode().indices).duplicated() | pc.is_in(ids, rivals).to_numpy(False)
         if not clash.any():
             return ids
         hashes[clash] = pd.util.hash_array(_distinct(hashes[clash]))
+
+
+def _mint_all(events: pa.Table, rows: Array, kind: str, taken: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The taken ids, then new ones for these rows. A block at a time keeps a first publication small in memory."""
+    for first in range(0, len(rows), BLOCK_ROWS):
+        taken = pa.chunked_array([*taken.chunks, _mint(events.take(rows[first : first + BLOCK_ROWS]), kind, taken)])
+    return taken
 
 
 def ledger_path(workspace: Workspace, kind: str) -> Path:
@@ -188,7 +197,7 @@ def _read_ledger(path: Path) -> pa.Table:
             version = int(file.schema_arrow.metadata[b"format"])
             if version > FORMAT:
                 raise InputError(path, f"it has format {version}, and this release reads up to {FORMAT}")
-            return file.read().cast(LEDGER)
+            return file.read(use_threads=False).cast(LEDGER)
     except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
         raise InputError(path, f"the ledger of ids cannot be read; restore it from a backup ({error})") from None
 
@@ -207,17 +216,19 @@ def assign(events: pd.DataFrame, kind: str, workspace: Workspace) -> tuple[pd.Se
     """Each event's id, and whether it is new. The ledger is saved first, so no id is published that it lacks."""
     path = ledger_path(workspace, kind)
     ledger = _read_ledger(path)
-    old, known = match(ledger.drop_columns("event_id").to_pandas(strings_to_categorical=True), events, kind)
+    known_rows = ledger.drop_columns("event_id").to_pandas(strings_to_categorical=True, split_blocks=True)
+    old, known = match(known_rows, events, kind)
+    del known_rows
+    pa.default_memory_pool().release_unused()
     fresh = _others(len(events), known)
     entries = _entries(events)
-    minted = _mint(entries if len(fresh) == len(entries) else entries.take(fresh), kind, ledger["event_id"])
     source = np.empty(len(events), dtype=int)
     source[known], source[fresh] = old, len(ledger) + np.arange(len(fresh))
-    ids = pa.chunked_array([*ledger["event_id"].chunks, minted]).take(source)
+    ids = _mint_all(entries, fresh, kind, ledger["event_id"]).take(source)
     updated = pa.concat_tables(
         [entries.add_column(0, "event_id", ids).cast(LEDGER), ledger.take(_others(len(ledger), old))]
     )
     if not updated.equals(ledger):
         with atomic(path) as partial:
-            pq.write_table(updated, partial, compression="zstd")
+            pq.write_table(updated, partial, row_group_size=BLOCK_ROWS, compression="zstd")
     return ids.to_pandas().set_axis(events.index), source >= len(ledger)

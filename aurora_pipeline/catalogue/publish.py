@@ -26,7 +26,7 @@ from .columns import KINDS, derivation_for
 from .read import ABOUT, FORMAT, about, catalogue_path, omni_settings
 from .schema import CATALOGUES, KIND, arrow_schema, columns_of, conform
 
-GROUP_ROWS = 50_000
+GROUP_ROWS = 25_000
 NEW_COLUMNS = ["kind", "event_id", "time", "platform", "label", "confidence", "mlat", "mlt"]
 
 
@@ -93,6 +93,8 @@ class _Publisher:
             skipped += faults
             if any(len(each) for each in tables.values()):
                 found, watched = derivation.derive(tables)
+                tables.clear()
+                pa.default_memory_pool().release_unused()
                 events.append(found)
                 coverage.append(watched)
         return events, coverage, skipped
@@ -122,13 +124,17 @@ class _Publisher:
         omni_months = months_read(coverage["time"])
         events = _stacked(found, schema)
         del found, watched, coverage
+        pa.default_memory_pool().release_unused()
         events["event_id"], fresh = ids.assign(events, self.kind, self.workspace)
-        new = events.loc[fresh, NEW_COLUMNS[1:]].assign(kind=self.kind)
+        pa.default_memory_pool().release_unused()
+        new = events[NEW_COLUMNS[1:]]
+        # A reviewer's rows bring values of their own, which categories would refuse.
+        events = events.astype(dict.fromkeys(events.select_dtypes("category"), object))
         events = verdicts.apply(events, self.kind, self.workspace)
         omni_months = sorted({*omni_months, *months_read(events["time"])})
         state = {"key": key(omni_months), "omni_months": omni_months, "skipped": [asdict(each) for each in skipped]}
         _write(path, schema, self._with_omni(events, schema), record | state)
-        return new, skipped
+        return new[fresh].assign(kind=self.kind), skipped
 
 
 def _record(settings: Omni) -> dict[str, Any]:

@@ -98,6 +98,14 @@ def read_catalogue(
     return table.to_pandas(split_blocks=True, self_destruct=True).copy(deep=False)
 
 
+def _as_published(field: pa.Field) -> pa.Field:
+    if pa.types.is_timestamp(field.type):
+        return field.with_type(TYPES["time"])
+    return (
+        field.with_type(TYPES["text"]) if pa.types.is_dictionary(field.type) or pa.types.is_null(field.type) else field
+    )
+
+
 def frame_pieces(workspace: Workspace, kind: str, selection: Selection) -> Iterator[pd.DataFrame]:
     """What the model said of each selected frame or pass, with OMNI at its time, a month at a time."""
     if kind not in KINDS:
@@ -115,11 +123,9 @@ def frame_pieces(workspace: Workspace, kind: str, selection: Selection) -> Itera
         if skipped:
             raise InputError(skipped[0].file, skipped[0].cause)
         if len(tables["frames"]):
-            rows = pa.Table.from_pandas(tables.pop("frames"), preserve_index=False).replace_schema_metadata(None)
-            zoned = [
-                each.with_type(TYPES["time"]) if pa.types.is_timestamp(each.type) else each for each in rows.schema
-            ]
-            frames = rows.cast(pa.schema(zoned), safe=False).filter(selection.condition(rows.column_names)).to_pandas()
+            rows = pa.Table.from_pandas(tables.pop("frames"), preserve_index=False)
+            rows = rows.cast(pa.schema(map(_as_published, rows.schema)), safe=False)
+            frames = rows.filter(selection.condition(rows.column_names)).to_pandas()
             yield frames.assign(omni_dataset=settings.dataset, **at_times(workspace, settings, frames["time"]))
 
 

@@ -31,7 +31,10 @@ def clock_angle(by: ArrayLike, bz: ArrayLike) -> FloatArray:
 
 def newell(speed: FloatArray, by: FloatArray, bz: FloatArray) -> FloatArray:
     """The coupling function of Newell et al. (2007), from km/s and nT."""
-    return speed ** (4 / 3) * np.hypot(by, bz) ** (2 / 3) * np.abs(np.sin(np.arctan2(by, bz) / 2)) ** (8 / 3)
+    # v^(4/3) B^(2/3) sin^(8/3)(angle/2) is (v sin^2(angle/2) sqrt(B))^(4/3), and 2 sin^2(angle/2) is 1 - Bz/B.
+    field = np.sqrt(by * by + bz * bz)
+    base = speed * (field - bz) / (2 * np.sqrt(np.maximum(field, 1e-30)))
+    return base * np.cbrt(base)
 
 
 def months_read(times: ArrayLike) -> list[str]:
@@ -78,28 +81,35 @@ def at_times(workspace: Workspace, settings: Omni, times: ArrayLike) -> pd.DataF
     return _join(workspace, settings, times, store.VARIABLES, _at)
 
 
-def _window(table: pd.DataFrame, rows: Array, window: Window, min_share: float) -> dict[str, FloatArray]:
-    near, far = window
+def _windows(table: pd.DataFrame, rows: Array, windows: Sequence[Window], min_share: float) -> dict[str, FloatArray]:
+    near, far = np.array(windows).T[:, :, None]
+    firsts, stops = rows - far, rows - near  # for each window and row
 
-    def total(values: Array) -> FloatArray:
-        running = np.concatenate([[0], np.cumsum(values)])
-        return running[rows - near] - running[rows - far]
+    def total(values: Array) -> Array:
+        running = np.concatenate([[0], np.cumsum(values, dtype=np.int64)])
+        return running[stops] - running[firsts]
 
-    def share(values: FloatArray) -> FloatArray:
-        return total(~np.isnan(values)) / (far - near)
-
-    def mean(values: FloatArray) -> FloatArray:
+    def mean_and_share(values: FloatArray) -> tuple[FloatArray, FloatArray]:
+        valid = ~np.isnan(values)
         # Whole numbers add up exactly, so a mean does not depend on which other times were asked for.
-        summed, valid = total(np.rint(np.nan_to_num(values) * SCALE)), total(~np.isnan(values))
-        return np.where(valid / (far - near) >= min_share, summed / np.maximum(valid, 1) / SCALE, np.nan)
+        summed, count = total(np.rint(np.where(valid, values, 0) * SCALE)), total(valid)
+        share = count / (far - near)
+        return np.where(share >= min_share, summed / np.maximum(count, 1) / SCALE, np.nan), share
 
     series = {name: table[name].to_numpy() for name in AVERAGED}
     # Adding zero times the other component keeps only the minutes that have both.
     by, bz = series["by_gsm"] + 0 * series["bz_gsm"], series["bz_gsm"] + 0 * series["by_gsm"]
-    found = {name: mean(values) for name, values in series.items()}
-    found |= {"clock_angle": clock_angle(mean(by), mean(bz)), "newell": mean(newell(series["speed"], by, bz))}
-    found |= {"imf_valid": share(by), "plasma_valid": share(series["speed"]), "ae_valid": share(series["ae"])}
-    return {window_column(name, window): values.round(3) for name, values in found.items()}
+    averages = {
+        name: mean_and_share(each) for name, each in (series | {"newell": newell(series["speed"], by, bz)}).items()
+    }
+    (mean_by, imf_valid), (mean_bz, _) = mean_and_share(by), mean_and_share(bz)
+    found = {name: mean for name, (mean, _) in averages.items()} | {"clock_angle": clock_angle(mean_by, mean_bz)}
+    found |= {"imf_valid": imf_valid, "plasma_valid": averages["speed"][1], "ae_valid": averages["ae"][1]}
+    return {
+        window_column(name, window): values.round(3)
+        for name, each in found.items()
+        for window, values in zip(windows, each, strict=True)
+    }
 
 
 def _ae_rise(ae: FloatArray, rows: Array, min_share: float) -> FloatArray:
@@ -120,10 +130,8 @@ def with_history(workspace: Workspace, settings: Omni, times: ArrayLike, windows
     """
 
     def answer(table: pd.DataFrame, rows: Array) -> dict[str, FloatArray]:
-        found = _at(table, rows) | {"ae_rise": _ae_rise(table["ae"].to_numpy(), rows, settings.min_valid_share)}
-        for window in windows:
-            found |= _window(table, rows, window, settings.min_valid_share)
-        return found
+        rise = _ae_rise(table["ae"].to_numpy(), rows, settings.min_valid_share)
+        return _at(table, rows) | _windows(table, rows, windows, settings.min_valid_share) | {"ae_rise": rise}
 
     names = [*store.VARIABLES, "ae_rise", *(window_column(name, each) for each in windows for name in IN_WINDOW)]
     joined = _join(workspace, settings, times, names, answer)

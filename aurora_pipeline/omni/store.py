@@ -1,6 +1,7 @@
 """The cache of one-minute values: `omni/<dataset>/<YYYYMM>.parquet`, with a row for every minute and nulls for gaps."""
 
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -54,23 +55,32 @@ def _every_minute(start: np.datetime64, end: np.datetime64) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(each.astype("datetime64[ms]"), name="time")
 
 
-def _read_month(workspace: Workspace, dataset: str, month: np.datetime64) -> pd.DataFrame:
-    index, path = _every_minute(month, month + 1), _path(workspace, dataset, month)
-    if not path.exists():
-        return pd.DataFrame(np.nan, index=index, columns=VARIABLES)
+@lru_cache(maxsize=4)
+def _read_file(path: Path, _stamp: str) -> pd.DataFrame:
     try:
         with pq.ParquetFile(path) as file:
-            return file.read(VARIABLES).to_pandas().set_axis(index)
-    except (OSError, ValueError, pa.ArrowException) as error:
+            table = file.read(use_threads=False)
+        index = pd.DatetimeIndex(table["time"].to_numpy(), name="time")
+        return pd.DataFrame(np.stack([table[name].to_numpy() for name in VARIABLES]).T, index, VARIABLES, copy=False)
+    except (OSError, ValueError, KeyError, pa.ArrowException) as error:
         raise InputError(path, f"damaged; delete it, and the next run reads its month again ({error})") from None
+
+
+def _read_month(workspace: Workspace, dataset: str, month: np.datetime64) -> pd.DataFrame:
+    path = _path(workspace, dataset, month)
+    if path.exists():
+        return _read_file(path, f"{path.stat().st_ino}:{file_stamp(path)}")
+    return pd.DataFrame(np.nan, index=_every_minute(month, month + 1), columns=VARIABLES)
 
 
 def minutes(workspace: Workspace, dataset: str, start: TimeLike, end: TimeLike) -> pd.DataFrame:
     """Every minute from the one that holds `start` to the last that ends by `end`, with NaN where OMNI has none."""
     first, stop = np.datetime64(utc(start), "m"), np.datetime64(utc(end), "m")
     months = np.arange(first.astype("datetime64[M]"), max(stop - 1, first).astype("datetime64[M]") + 1)
-    table = pd.concat([_read_month(workspace, dataset, month) for month in months])
-    return table.iloc[table.index.searchsorted(first) : table.index.searchsorted(stop)]
+    tables = (_read_month(workspace, dataset, month) for month in months)
+    return pd.concat(
+        [each.iloc[each.index.searchsorted(first) : each.index.searchsorted(stop)] for each in tables]
+    ).copy()
 
 
 def add(workspace: Workspace, dataset: str, table: pd.DataFrame, *, revises: bool = False) -> None:

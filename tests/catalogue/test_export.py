@@ -151,6 +151,11 @@ def test_a_range_includes_its_start_and_excludes_its_end(published):
     assert frames["time"].dt.hour.tolist() == [6, 8]
 
 
+def test_frames_are_selected_by_imager(published):
+    frames = read_frames(published, "arcs", Selection(instruments="ssusi", platforms="f18", hemisphere="N"))
+    assert frames["time"].dt.hour.tolist() == [6, 10, 14]
+
+
 def test_an_export_comes_with_units_credits_and_the_intervals_searched(published, tmp_path, catalog):
     export(published, "substorms", "csv", tmp_path / "onsets.csv", Selection(end="2011-08-06T10:52"))
     about = json.loads((tmp_path / "onsets.csv.json").read_text())
