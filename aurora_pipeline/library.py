@@ -14,7 +14,7 @@ import xarray as xr
 
 from .catalogue.columns import KINDS
 from .catalogue.rates import occurrence
-from .catalogue.read import catalogue_path, omni_settings, read_catalogue, read_frames
+from .catalogue.read import catalogue_path, omni_settings, opened, read_catalogue, read_frames
 from .catalogue.searched import Searched, known_kind, zoneless
 from .catalogue.selection import ALL, Selection
 from .catalogue.verdicts_sample import skill
@@ -85,7 +85,8 @@ def load_frames(
 ) -> pd.DataFrame:
     """One row a frame or pass: what the model said of it, and OMNI at its time."""
     workspace, selection = _chosen(start, end, where)
-    return read_frames(workspace, kind, replace(selection, everything=True))
+    with opened(workspace, known_kind(kind)):  # a mistyped workspace is an error, not an empty table
+        return read_frames(workspace, kind, replace(selection, everything=True))
 
 
 def occurrence_rates(
@@ -103,12 +104,12 @@ def occurrence_rates(
 ) -> pd.DataFrame:
     """Events over what was observed, with 95 % intervals, for each bin of `by` and of the kind's usual `split`.
 
-    `by` takes mlt, mlat, clock_angle, imf_by, imf_bz, side, platform, hemisphere and year. `window` is one of the kind's
-    OMNI windows, by default its first. With `reviewed=False`, verdicts are ignored. A range that mixes models is refused.
+    `by` takes mlt, mlat, clock_angle, imf_by, imf_bz, side, platform, hemisphere and year. `window` is one of
+    the kind's OMNI windows, by default its first. `reviewed=False` ignores verdicts. A mix of models is refused.
     """
     workspace, selection = _chosen(start, end, where)
     search = Searched.read(workspace, kind, replace(selection, min_confidence=min_confidence), window, reviewed)
-    search.require_one_model()
+    search.require_one_model(workspace)
     by, split = ([each] if isinstance(each, str) else each for each in (by, split))  # type: ignore[assignment]
     return occurrence(search.events, search.coverage, kind, by, split, widths)
 
@@ -165,7 +166,7 @@ def plot_keogram(
     mlt: tuple[float, float] = (20, 2),
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Brightness against time and latitude. Unless `onsets` are given, the catalogue's for this instrument are marked."""
+    """Brightness against time and latitude. `onsets` are marked, by default this instrument's in the catalogue."""
     from .report.plots import draw_keogram
 
     if onsets is None:

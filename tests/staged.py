@@ -6,6 +6,7 @@ import xarray as xr
 
 from aurora_pipeline import dial
 from aurora_pipeline.catalogue.publish import publish
+from aurora_pipeline.catalogue.searched import zoneless
 from aurora_pipeline.catalogue.verdicts_file import take_in
 from aurora_pipeline.grids import dial_coordinates, grid_path, write_grid
 from aurora_pipeline.omni import store
@@ -20,7 +21,7 @@ def at(minutes):
     return DAY + pd.to_timedelta(minutes, "min")
 
 
-def put(workspace, kind, path, hemisphere, model, **tables):
+def put(workspace, kind, path, hemisphere, model, settings_id="settings", **tables):
     """Store one grid's detections."""
     instrument, platform = path.relative_to(workspace.grids).parts[:2]
     provenance = {
@@ -31,7 +32,7 @@ def put(workspace, kind, path, hemisphere, model, **tables):
         "model_id": model,
         "model_trained_on": "simulation",
         "grid_file": path.relative_to(workspace.root).as_posix(),
-        "settings_id": "settings",
+        "settings_id": settings_id,
         "software_version": "0",
         "source_file": f"{path.stem}.raw",
     }
@@ -79,24 +80,24 @@ def arc_table(times, mlat, mlt, confidence=0.8):
 
 
 def stage_pass(
-    workspace, minute, arcs=(), platform="f17", hemisphere="S", model="arcs-a", observed=True, size=DIAL.size
+    workspace, minute, arcs=(), platform="f17", hemisphere="S", model="arcs-a", observed=True, settings_id="settings"
 ):
     """A pass with arcs given as (|mlat|, mlt, confidence)."""
     times = pd.DatetimeIndex([at(minute)])
     path = grid_path(workspace, "ssusi", platform, f"{times[0]:%Y%m%dT%H%M}", hemisphere)
     mlat, mlt, confidence = np.array(arcs, float).reshape(-1, 3).T
     if not path.exists():
-        write_dials(path, times, hemisphere, [(times[0], *arc[:2]) for arc in arcs], size)
+        write_dials(path, times, hemisphere, [(times[0], *arc[:2]) for arc in arcs])
     found = arc_table(times.repeat(len(arcs)), mlat * (-1 if hemisphere == "S" else 1), mlt, confidence)
-    put(workspace, "arcs", path, hemisphere, model, frames=pass_tables(times, observed), arcs=found)
+    put(workspace, "arcs", path, hemisphere, model, settings_id, frames=pass_tables(times, observed), arcs=found)
 
 
-def stage_onsets(workspace, hour, onsets=(), model="substorms-a", unseen=(), size=DIAL.size):
+def stage_onsets(workspace, hour, onsets=(), model="substorms-a", unseen=()):
     """An hour of frames two minutes apart, with onsets at 65 degrees and 23 MLT in these minutes of the day."""
     times = at(np.arange(hour * 60, hour * 60 + 60, 2))
     path = grid_path(workspace, "wic", "image", f"{times[0]:%Y%m%dT%H}", "N")
     if not path.exists():
-        write_dials(path, times, "N", [(at(minute), 65, 23) for minute in onsets], size)
+        write_dials(path, times, "N", [(at(minute), 65, 23) for minute in onsets])
     reasons = pd.Series("nightside out of view", range(len(times))).where(times.isin(at(list(unseen))))
     frames = pd.DataFrame({"time": times, "nightside_share": 1.0, "reason": reasons})
     found = pd.DataFrame({"time": at(list(onsets)), "label": "onset", "confidence": 0.9, "priority": 1.0})
@@ -141,3 +142,9 @@ def stage_sky(workspace, hour, states, model="morphology-a", platform="gill", co
         **{f"p_aurora_{name}": 0.9 * (state == name) for name in ("arc", "diffuse")},
     )
     put(workspace, "morphology", path, "N", model, frames=frames)
+
+
+def published(workspace, kind):
+    """Publish, and give all of a catalogue with zoneless times."""
+    publish(workspace)
+    return zoneless(pd.read_parquet(workspace.catalogue / kind))

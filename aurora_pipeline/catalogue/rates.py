@@ -16,7 +16,7 @@ from ..dial import EDGE_MLAT
 from ..errors import UsageError
 from .arcs import SAME_PASS
 from .selection import NOT_SEEN
-from .verdicts import STREAM, within
+from .verdicts import CLOUDY, STREAM, within
 
 RESAMPLES = 2000
 TAIL = 0.025
@@ -58,8 +58,8 @@ def _binned(table: pd.DataFrame, name: str, width: float) -> pd.Series:
     values = table[name]
     if name in ("imf_by", "imf_bz"):
         return np.sign(values).map({-1.0: "negative", 1.0: "positive"})
-    if name == "clock_angle":  # one bin is centred on north
-        return np.floor(values / width + 0.5) % round(360 / width) * width
+    if name == "clock_angle":  # one bin is centred on north, and south is +180
+        return 180 - (180 - np.floor(values / width + 0.5) * width) % 360
     if name == "mlat":
         return EDGE_MLAT + (np.floor((values.abs().clip(upper=89.999) - EDGE_MLAT) / width) + 0.5) * width
     return (np.floor(values % 24 / width) + 0.5) * width if name == "mlt" else values
@@ -69,7 +69,7 @@ def _levels(name: str, width: float, found: pd.Series) -> pd.Index:
     """All bins of an attribute, so that one with no event has a rate of zero and not no row."""
     levels = {"side": ["dawn", "dusk"]}.get(name, [])
     if name in SPANS:
-        levels = (name == "mlat") * EDGE_MLAT + (np.arange(round(SPANS[name] / width)) + 0.5) * width
+        levels = list((name == "mlat") * EDGE_MLAT + (np.arange(round(SPANS[name] / width)) + 0.5) * width)
     return pd.Index(sorted({*levels, *found.dropna()}) or ["any aurora"], name=name)
 
 
@@ -94,7 +94,7 @@ def _class_hours(events: pd.DataFrame, units: pd.DataFrame) -> pd.DataFrame:
         opens, closes = (((units[name].iloc[rows] - origin) / HOUR).to_numpy() for name in ("start", "end"))
         edges = np.union1d(first, last)
         codes, labels = pd.factorize(runs["label"])
-        codes[(runs["verdict"] == "rejected").to_numpy()] = -1
+        codes[((runs["verdict"] == "rejected") & (runs["label"] != CLOUDY)).to_numpy()] = -1
         painted = np.full(len(edges) - 1, -1)
         strokes = np.column_stack([np.searchsorted(edges, first), np.searchsorted(edges, last), codes])
         order = runs["reviewed_at"].reset_index(drop=True).sort_values(na_position="first", kind="stable").index
@@ -182,11 +182,15 @@ def occurrence(
     width = _widths(widths or {})
     units = coverage[coverage["observed"].fillna(False).astype(bool)].reset_index(drop=True)
     watched = exposure(units, kind)
+    hits = _hits(events, units, kind, {name: width.get(name, 0) for name in attributes})
+    if kind == "morphology":  # what a reviewer calls cloud was not observed after all
+        cloud, hits = hits[hits["label"] == CLOUDY], hits[hits["label"] != CLOUDY]
+        watched = (watched - np.bincount(cloud["unit"], cloud["amount"], len(units))).round(9)
+        events = events[events["label"] != CLOUDY]
     keys = pd.DataFrame({name: _binned(units, name, width.get(name, 0)) for name in conditions})
     groups = keys.where(watched > 0, axis=0).groupby(conditions)  # a null leaves both sides
     group = groups.ngroup().fillna(-1).to_numpy(int)
     table = groups.size().reset_index()[conditions]
-    hits = _hits(events, units, kind, {name: width.get(name, 0) for name in attributes})
     cell = group[hits["unit"]]
     hits, cell = hits[cell >= 0], cell[cell >= 0]
     for name in attributes:

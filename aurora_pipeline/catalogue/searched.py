@@ -1,5 +1,6 @@
 """One kind's events beside the coverage in which they were sought: what rates, samples and scores are made from."""
 
+import json
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import cast
@@ -9,14 +10,15 @@ import pandas as pd
 from ..data_catalog import Kind
 from ..errors import UsageError
 from ..omni.join import Window, window_column
-from ..workspace import Workspace
+from ..workspace import Workspace, cache_key
 from .columns import KINDS
+from .provenance import MADE_BY, settings_path
 from .read import omni_settings, read_catalogue
 from .selection import Selection
 
 _SHARED = ("time", "start", "end", "instrument", "platform", "hemisphere", "mlat", "mlt")
 _EVENT = ("event_id", "label", "confidence", "verdict", "reviewed_at", "model_label", "model_time", "detected")
-_COVERAGE = ("observed", "reason", "model_id", "model_trained_on", "grid_file", "source_file", "height_km")
+_COVERAGE = ("observed", "reason", *MADE_BY, "grid_file", "source_file")
 _OWN = {"arcs": (("pass_time", "side"), ("sunlit",)), "morphology": (("wavelength",),) * 2, "substorms": ((), ())}
 
 
@@ -84,12 +86,16 @@ class Searched:
         events = events.assign(label=events["model_label"], time=events["model_time"], verdict=None, reviewed_at=pd.NaT)
         return replace(self, events=events)
 
-    def require_one_model(self) -> None:
-        """Refuse a range in which a change of model would pass for a change in the aurora."""
+    def require_one_model(self, workspace: Workspace) -> None:
+        """Refuse a range in which a change of model or threshold would pass for a change in the aurora."""
         for name, rows in self.coverage.groupby("instrument"):
-            if len(models := sorted(rows["model_id"].dropna().unique())) > 1:
+            models = sorted(rows["model_id"].dropna().unique())
+            paths = (settings_path(workspace, each) for each in rows["settings_id"].dropna().unique())
+            settings = {cache_key(json.loads(path.read_bytes())["detection"]) for path in paths if path.exists()}
+            if len(models) > 1 or len(settings) > 1:
+                mixed = f"the models {' and '.join(models)}" if len(models) > 1 else "different detection settings"
                 start, end = rows["start"].min().floor("D"), rows["end"].max().floor("D") + timedelta(days=1)
                 raise UsageError(
-                    f"no rates for {name}: this range mixes the models {' and '.join(models)}. Judge it all with the "
-                    f"current one: aurora infer --instrument {name} --start {start:%Y-%m-%d} --end {end:%Y-%m-%d}"
+                    f"no rates for {name}, since this range mixes {mixed}. To judge it all alike, run "
+                    f"`aurora infer --instrument {name} --start {start:%Y-%m-%d} --end {end:%Y-%m-%d}`"
                 )

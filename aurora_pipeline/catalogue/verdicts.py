@@ -24,6 +24,7 @@ FORMAT = 1
 ON_EVENTS = ("accepted", "rejected", "relabelled", "added")
 ON_SAMPLES = ("something_there", "nothing_there")
 WITHDRAWN = "withdrawn"
+CLOUDY = "cloudy"  # the label of a camera's rejected interval or empty look whose sky could not be seen
 STREAM = list(ids.STREAM)
 
 COLUMNS = (
@@ -146,7 +147,8 @@ def reviewed(workspace: Workspace, kind: str) -> pd.DataFrame:
     """What a model can learn from: every verdict that says where an event is, or where there is none."""
     rows = latest(workspace, kind)
     if kind == "morphology":  # a sampled frame's class is a whole label; an arc or an onset also needs its place
-        rows["verdict"] = rows["verdict"].replace("something_there", "added")
+        taught = (rows["verdict"] == "something_there") | ((rows["label"] == CLOUDY) & (rows["verdict"] != WITHDRAWN))
+        rows["verdict"] = rows["verdict"].mask(taught, "added")
     real = rows[rows["verdict"].isin(["accepted", "relabelled", "added"])]
     empty = rows[rows["verdict"] == "nothing_there"]
     # A look at the event itself counts for more than a blind glance at its pass.

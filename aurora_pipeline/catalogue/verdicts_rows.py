@@ -17,12 +17,13 @@ from .columns import EVENT, KINDS, PLACE, PROVENANCE, derivation_for
 from .read import opened, pieces, read_catalogue, read_frames
 from .searched import zoneless
 from .selection import ALL, NOT_SEEN, Selection
-from .verdicts import ON_SAMPLES, STREAM, WITHDRAWN
+from .verdicts import CLOUDY, ON_SAMPLES, STREAM, WITHDRAWN
 
 Row = dict[str, Any]
 BOX = ("box_left", "box_top", "box_right", "box_bottom")
 LABELS = {"arcs": ("arc",), "morphology": ("arc", "diffuse", "discrete"), "substorms": ("onset", NOT_SEEN)}
 SLACK = pd.Timedelta(minutes=1)  # spreadsheets drop seconds
+ROUNDING = pd.Timedelta(seconds=1)
 NEAREST_FRAME = pd.Timedelta(minutes=6)
 LARGEST_CORRECTION = pd.Timedelta(minutes=30)
 LONGEST = pd.Timedelta(days=1)
@@ -36,6 +37,10 @@ class Unusable(Exception):
 def labels_of(kind: str, events: pd.DataFrame) -> list[str]:
     """What a reviewer may call an event: the usual labels, then any others that the workspace's models give."""
     return list(dict.fromkeys([*LABELS[kind], *sorted(events["model_label"].dropna().unique())]))
+
+
+def _plain(label: str) -> str:
+    return label.lower().replace(" ", "_")
 
 
 def _kept_columns(kind: str) -> list[str]:
@@ -70,6 +75,11 @@ def _placed(given: Row, row: Row) -> Row:
     )
 
 
+def _reshaped(given: Row, row: Row) -> bool:
+    """Whether an interval has grown or shrunk since the reviewer saw it, as a live camera's last one does."""
+    return any(abs(given.get(name, row[name]) - row[name]) > SLACK for name in ("start", "end"))
+
+
 class Known:
     """What the workspace holds on the items that a file names."""
 
@@ -102,6 +112,8 @@ class Known:
         time, rows = given.get("pass_time", given["time"]), self.coverage
         rows = rows[(rows["start"] - SLACK <= time) & (time <= rows["end"] + SLACK)]
         wanted = {name: given[name] for name in STREAM if name in given}
+        if given.get("mlat", 0) < 0:  # lists of southern events often leave the sign off, but none adds it
+            wanted["hemisphere"] = "s"
         for name, value in wanted.items():
             rows = rows[
                 rows[name].str.lower().str.lstrip("0") == (value[0] if name == "hemisphere" else value.lstrip("0"))
@@ -114,7 +126,7 @@ class Known:
         return {name: value for name, value in rows.loc[outside.idxmin()].items() if pd.notna(value)}
 
     def _timed(self, row: Row, time: pd.Timestamp) -> Row:
-        """An onset at this time, between the frames that bracket it."""
+        """An onset at the first frame from this time on."""
         near = Selection(
             time - LARGEST_CORRECTION,
             time + NEAREST_FRAME,
@@ -123,13 +135,14 @@ class Known:
             hemisphere=row["hemisphere"],
         )
         frames = zoneless(read_frames(self.workspace, "substorms", near)).sort_values("time")
-        earlier, later = frames[frames["time"] < time], frames[frames["time"] >= time]
+        earlier, later = frames[frames["time"] <= time - ROUNDING], frames[frames["time"] > time - ROUNDING]
         if later.empty:
             raise Unusable(f"{row['instrument']} has no frame in the {NEAREST_FRAME.seconds // 60} minutes from {time}")
         before, after = earlier["time"].max(), later.iloc[0]
-        before = before if after["time"] - before <= NEAREST_FRAME else pd.NaT
-        bracket = {"frame_before": before, "frame_after": after["time"], "start": time if pd.isna(before) else before}
-        return bracket | {"time": time, "end": after["time"], **after[["source_file", "grid_file"]]}
+        time = after["time"]
+        before = before if time - before <= NEAREST_FRAME else pd.NaT
+        bracket = {"frame_before": before, "frame_after": time, "start": time if pd.isna(before) else before}
+        return bracket | {"time": time, "end": time, **after[["source_file", "grid_file"]]}
 
     def _described(self, given: Row) -> Row:
         """An item that no catalogue holds: an added event, a sampled look, or an event that a new model has lost."""
@@ -171,26 +184,29 @@ class Known:
     def _label(self, given: Row, row: Row) -> str | None:
         verdict, labels = given["verdict"], self.labels[row["kind"]]
         if verdict in ("nothing_there", "rejected", WITHDRAWN):
-            return None if verdict == "nothing_there" else row.get("label", given.get("label"))
+            cloudy = row["kind"] == "morphology" and given.get("label") in ("cloud", CLOUDY)
+            return CLOUDY if cloudy else row.get("model_label", given.get("label") if verdict == "rejected" else None)
         label = given.get("label", row.get("label", None if row["kind"] == "morphology" else labels[0]))
-        spelt = {each.lower().replace(" ", "_"): each for each in labels}
-        if (verdict == "relabelled" and "label" not in given) or str(label).lower().replace(" ", "_") not in spelt:
+        spelt = {_plain(each): each for each in labels}.get(_plain(str(label)))
+        if not spelt or (verdict == "relabelled" and "label" not in given):
             raise Unusable(
-                f"its label must be {' or '.join(labels)}; where there was no aurora, the verdict is rejected"
+                f"its label must be {' or '.join(labels)}; where there was no aurora, or cloud, the verdict is rejected"
             )
-        return spelt[label.lower().replace(" ", "_")]
+        return spelt
 
     def _corrected(self, given: Row, row: Row) -> Row:
-        first = row["model_time"] if pd.notna(row.get("model_time")) else given.get("time", row["time"])
-        time = given.get("corrected_time") or first
-        if (
-            "corrected_time" not in given
-            or (row["kind"] != "substorms" and not given["corrected_time"])
-            or time == row["time"]
-        ):
-            return {}
+        first: pd.Timestamp = row["model_time"] if pd.notna(row.get("model_time")) else given.get("time", row["time"])
         if row["kind"] != "substorms":
-            raise Unusable("only an onset's time can be corrected")
+            if given.get("corrected_time"):
+                raise Unusable("only an onset's time can be corrected")
+            return {}
+        if "corrected_time" not in given:
+            edited = min(abs(given.get("time", first) - each) for each in (first, row["time"])) > SLACK
+            if edited and given.get("model_id") in (None, row.get("model_id")):
+                raise Unusable(f"this onset is at {row['time']}; to move it, add a column called corrected_time")
+            return {}
+        if (time := given["corrected_time"] or first) == row["time"]:
+            return {}
         if abs(time - first) > LARGEST_CORRECTION:
             raise Unusable(f"{time} is too far from {first} for a correction; reject the onset and add another")
         return self._timed(row, time)
@@ -204,7 +220,9 @@ class Known:
         stored = self.stored.get(name, {})
         usable = stored if stored.get("verdict") != WITHDRAWN else None
         is_look = name.startswith("look-")
-        row = (None if is_look else self.published.get(name) or usable) or self._described(given)
+        row = None if is_look else self.published.get(name) or usable
+        if not row or (row["kind"] == "morphology" and _reshaped(given, row)):
+            row = self._described(given)
         if given["verdict"] != WITHDRAWN and (given["verdict"] in ON_SAMPLES) != is_look:
             raise Unusable(f"a sampled look takes {' or '.join(ON_SAMPLES)}, and an event the other verdicts")
         row = row | {key: stored[key] for key in ("beside",) if key in stored} | self._corrected(given, row)

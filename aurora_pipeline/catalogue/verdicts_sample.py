@@ -13,7 +13,7 @@ from ..workspace import Workspace
 from .rates import counting_interval, unit_of
 from .searched import Searched
 from .selection import NOT_SEEN
-from .verdicts import ON_SAMPLES, STREAM, latest
+from .verdicts import CLOUDY, ON_SAMPLES, STREAM, latest
 
 SLOTS = {"arcs": "1s", "morphology": "10min", "substorms": "30min"}
 SKILL = ["instrument", "model_id", "label", "looks", "both", "model_only", "reviewer_only"]
@@ -122,6 +122,6 @@ def skill(search: Searched, workspace: Workspace) -> pd.DataFrame:
         anything = {"arcs": "arc", "morphology": "any aurora", "substorms": "onset"}[search.kind]
         rows.append([*names, anything, *_scores(part["said"].notna(), part["verdict"] == "something_there")])
         if search.kind == "morphology":
-            labels = sorted({*part["said"].dropna(), *part["label"].dropna()})
+            labels = sorted({*part["said"].dropna(), *part["label"].dropna()} - {CLOUDY})
             rows += [[*names, label, *_scores(part["said"] == label, part["label"] == label)] for label in labels]
     return pd.DataFrame(rows, columns=SKILL)

@@ -34,12 +34,14 @@ class Wanted:
     @classmethod
     def of(cls, row: Any, kind: str, root: Path, is_event: bool) -> "Wanted":
         """For a row of events or of looks."""
-        time, start, end = (np.datetime64(each, "ms") for each in (row.time, row.start, row.end))
+        time, start, end = np.array([row.time, row.start, row.end], "datetime64[ms]")
         if kind == "arcs":
             time = start = end = np.datetime64(row.pass_time, "ms")
         elif kind == "substorms" and is_event:
             return cls(root / row.grid_file, time, time - 16 * MINUTE, time + 21 * MINUTE, None)
-        elif kind == "substorms":  # an onset shows only against what comes before and after
+        elif kind == "morphology":  # its end is the next frame's time
+            end = max(start, end - np.timedelta64(1, "ms"))
+        else:  # an onset shows only against what comes before and after
             start, end = start - 6 * MINUTE, end + 10 * MINUTE
         return cls(root / row.grid_file, time, start, end, MOST_FRAMES[kind])
 

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from ..arrays import Array, TimeArray
@@ -50,13 +51,15 @@ class _Held:
 def _held(path: Path, variables: Sequence[str] | None) -> _Held:
     with open_grid(path) as grid:
         pictures = {name: each for name, each in grid.data_vars.items() if each.ndim > 2}
+        if unknown := set(variables or ()) - set(grid.variables):
+            raise UsageError(f"these grids have the pictures {', '.join(map(str, pictures))}, but no {unknown.pop()}")
         size = sum(each.nbytes for name, each in pictures.items() if variables is None or name in variables)
         imager, times = (path.parent.parent.name, stream_of(path)), grid["time"].values
         return _Held(path, imager, grid.attrs["hemisphere"], times, size / len(times), "scan_s" in grid)
 
 
 def _shown(time: np.datetime64 | datetime) -> str:
-    return str(np.datetime64(time, "s")).replace("T", " ")
+    return f"{pd.Timestamp(time):%Y-%m-%d %H:%M:%S}"
 
 
 def _matching(times: TimeArray, start: datetime, end: datetime | None, is_pass: bool) -> Array:
@@ -78,7 +81,8 @@ def frame_at(grid: xr.Dataset, time: datetime) -> int:
 def _nothing(workspace: Workspace, request: Request, held: list[_Held], start: datetime, end: datetime | None) -> str:
     asked = [request.instrument, *request.selection.platforms, request.selection.hemisphere, request.wavelength]
     when = f"{_shown(start)} to {_shown(end)}" if end else _shown(start)
-    text = f"no {'pass' if any(each.is_pass for each in held) else 'frame'} of {' '.join(filter(None, asked))} matches {when}"
+    noun = "pass" if any(each.is_pass for each in held) else "frame"
+    text = f"no {noun} of {' '.join(filter(None, asked))} matches {when}"
     nearest: dict[Imager, list[np.datetime64]] = defaultdict(list)
     for each in held:
         nearest[each.imager].extend(each.times)

@@ -17,6 +17,7 @@ from ..catalogue.searched import Searched, imf_names, zoneless
 from ..catalogue.selection import Selection
 from ..catalogue.verdicts_rows import labels_of
 from ..catalogue.verdicts_sample import draw, looks
+from ..errors import UsageError
 from ..times import now
 from ..workspace import Workspace, atomic
 from .frames import Wanted
@@ -50,6 +51,8 @@ def _illustrated(rows: pd.DataFrame, kind: str, is_event: bool, workspace: Works
         for row in needed.itertuples()
     ]
     rows = rows.assign(kind=kind)
+    if not is_event and kind != "morphology":  # a dial has no one place
+        rows = rows.drop(columns=["mlat", "mlt"])
     return (rows if is_event else rows[rows.columns.intersection(LOOK_COLUMNS)]).assign(picture=strips.make(wishes))
 
 
@@ -64,8 +67,9 @@ def _notes(cut: list[str], windows: dict[str, Any]) -> dict[str, dict[str, str]]
             "empty": "No events. Coverage and rates shows whether any could have been seen.",
         },
         "rates": {
-            "about": "Rates count only what was observed, and leave out rejected events. Intervals come from resampling "
-            f"whole days, and need five. The IMF is a mean: {spans}. Where it is missing, both sides of the ratio lose the row.",
+            "about": "Rates count only what was observed, and leave out rejected events. Intervals come from "
+            f"resampling whole days, and need five. The IMF is a mean: {spans}. "
+            "Where it is missing, both sides of the ratio lose the row.",
             "empty": nothing,
         },
         "sample": {
@@ -91,7 +95,8 @@ def _plain(value: Any) -> Any:
 
 def _content(workspace: Workspace, selection: Selection, sample: int, strips: Strips) -> dict[str, Any]:
     items: dict[str, list[pd.DataFrame]] = {"events": [], "sample": [], "browse": []}
-    cards, cut, days, windows, labels, imported = [], [], set(), {}, {}, {}
+    imported: dict[str, pd.Timestamp] = {}
+    cards, cut, days, windows, labels = [], [], set(), {}, {}
     settings = omni_settings(workspace)
     for kind in KINDS:
         search = Searched.read(workspace, kind, selection)
@@ -131,6 +136,9 @@ def write_report(workspace: Workspace, selection: Selection | None = None, sampl
     """Write `report/index.html`. A selection goes to `selection.html`, which the nightly refresh leaves alone."""
     selection = selection or Selection()
     path = workspace.report / ("index.html" if selection == Selection() else "selection.html")
+    held = set(read_catalogue(workspace, "coverage", columns=["instrument"])["instrument"].unique())
+    if unknown := set(selection.instruments) - held:
+        raise UsageError(f"no data come from {unknown.pop()}; the catalogues have {', '.join(sorted(held)) or 'none'}")
     with workspace.lock("report"):
         strips = Strips(workspace.report / "pictures")
         content = _content(workspace, selection, sample, strips)

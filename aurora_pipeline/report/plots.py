@@ -27,7 +27,7 @@ EXTENT = (-dial.RADIUS, dial.RADIUS, dial.RADIUS, -dial.RADIUS)
 
 
 def _colours(values: Array, is_dial: bool) -> dict[str, Any]:
-    return {"cmap": "inferno", "norm": PowerNorm(0.5, *limits(values, is_dial), clip=True)}
+    return {"cmap": "inferno", "norm": PowerNorm(0.5, *limits(values, is_dial))}
 
 
 def _grey(picture: xr.DataArray) -> xr.DataArray:
@@ -51,10 +51,10 @@ def _guides(ax: Axes, labelled: bool = True) -> None:
         ax.add_patch(Circle((0, 0), radius, fill=False, **style))
     ax.plot([-40, 40, np.nan, 0, 0], [0, 0, np.nan, -40, 40], **style)
     if labelled:
-        for mlt in (0, 6, 12, 18):
-            ax.text(*map(float, dial.to_xy(53, mlt)), f"{mlt:02d}", **text)
-        for mlat in (60, 70, 80):
-            ax.text(*map(float, dial.to_xy(mlat, 9)), f"{mlat}°", **text)
+        hours = [(53, mlt, f"{mlt:02d}") for mlt in (0, 6, 12, 18)]
+        for mlat, mlt, label in (*hours, *((mlat, 9, f"{mlat}°") for mlat in (60, 70, 80))):
+            x, y = map(float, dial.to_xy(mlat, mlt))
+            ax.text(x, y, label, **text)
     ax.set(xlim=EXTENT[:2], ylim=EXTENT[2:], xticks=[], yticks=[], aspect="equal", facecolor=UNSEEN)
 
 
@@ -133,9 +133,9 @@ def draw_keogram(grid: xr.Dataset, onsets: pd.DataFrame, mlt: tuple[float, float
 
 def _mark(ax: Axes, event: Mapping[Hashable, Any]) -> None:
     style: dict[str, Any] = {"fill": False, "color": MARK, "linewidth": 1.3}
-    if pd.notna(left := event.get("box_left")):
-        corner = (left, event["box_top"])
-        ax.add_patch(Rectangle(corner, event["box_right"] - left, event["box_bottom"] - corner[1], **style))
+    if "box_left" in event:
+        left, top = event["box_left"], event["box_top"]
+        ax.add_patch(Rectangle((left, top), event["box_right"] - left, event["box_bottom"] - top, **style))
     else:
         x, y = dial.to_xy(event["mlat"], event["mlt"])
         ax.add_patch(Circle((float(x), float(y)), 4, **style))
@@ -154,7 +154,8 @@ def draw_event(event: Mapping[Hashable, Any], frames: Frames, minutes: pd.DataFr
     """An event's frames with IMF Bx, By, Bz and AE: side by side for one frame, one above the other for several."""
     chosen = _event_frames(event, frames)
     figure = plt.figure(figsize=(10, 5 if len(chosen) == 1 else 6.5), layout="constrained")
-    sky, wind = figure.subfigures(1, 2) if len(chosen) == 1 else figure.subfigures(2, 1, height_ratios=(2, 4))
+    halves = figure.add_gridspec(1, 2) if len(chosen) == 1 else figure.add_gridspec(2, 1, height_ratios=(1, 2))
+    sky, wind = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     colours, axes = _colours(frames.pictures, frames.is_dial), sky.subplots(1, len(chosen), squeeze=False)[0]
     for ax, index in zip(axes, chosen, strict=True):
         if frames.is_dial:

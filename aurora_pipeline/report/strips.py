@@ -35,7 +35,7 @@ def limits(pictures: Array, is_dial: bool) -> tuple[float, float]:
     """Black and white for a run of frames. They share one scale, so that a brightening looks like one."""
     values = pictures.ravel()[:: max(1, pictures.size // 20_000) | 1]
     values = values[np.isfinite(values)]
-    low, high = np.percentile(values, [1, 99.5]) if len(values) else (0, 1)
+    low, high = np.percentile(values, [1, 99.8]) if len(values) else (0, 1)
     low, high = (0, float(f"{high:.2g}")) if is_dial else (low, high)
     return float(low), float(high if high > low else low + 1)
 

@@ -25,9 +25,9 @@ def _timeline(coverage: pd.DataFrame, amounts: pd.Series) -> dict[str, Any]:
     return {"first": first, "step": step, "observed": observed, "missed": missed}
 
 
-def _rates(search: Searched) -> dict[str, Any]:
+def _rates(search: Searched, workspace: Workspace) -> dict[str, Any]:
     try:
-        search.require_one_model()
+        search.require_one_model(workspace)
     except UsageError as refusal:
         return {"refused": str(refusal)}
     charts = CHARTS | ({"side": ("imf_by", "side")} if search.kind == "arcs" else {})
@@ -44,7 +44,7 @@ def describe(search: Searched, workspace: Workspace) -> dict[str, Any]:
     events = search.events[search.events["time"].between(start, end)]
     amounts = exposure(coverage, search.kind)
     states = amounts.groupby(coverage["reason"].fillna("observed")).sum().sort_values(ascending=False)
-    return _rates(search) | {
+    return _rates(search, workspace) | {
         "instrument": coverage["instrument"].iloc[0],
         "kind": search.kind,
         "platforms": sorted(coverage["platform"].unique()),

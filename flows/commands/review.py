@@ -34,8 +34,8 @@ def review(
         older = f", {taken.outdated} passed over for a later verdict" if taken.outdated else ""
         typer.echo(f"{file}: {taken.new} taken in, {taken.known} already known{older}.")
         publish(place)
-    if files:
-        typer.echo(f"Refreshed the catalogues and {write_report(place)}")
+    if files and place.report.exists():
+        typer.echo(f"Refreshed {write_report(place)}")
     scores = precision_recall(workspace=place)
     for _, row in scores.iterrows():
         measured = f"{_score(row, 'precision')}, {_score(row, 'recall')}"

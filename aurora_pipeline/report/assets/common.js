@@ -9,7 +9,7 @@ function fill(node, attributes, children) {
     if (name.startsWith("on")) node[name] = value;
     else if (value != null) node.setAttribute(name, value);
   }
-  node.append(...children.flat(3).filter((child) => child != null && child !== false));
+  node.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
   return node;
 }
 const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
@@ -26,10 +26,12 @@ const distinct = (values) => [...new Set(values)];
 const iso = (time) => new Date(time).toISOString();
 const stamp = (time, length = 19) => iso(time).slice(0, length).replace("T", " ");
 const clock = (time, length = 8) => iso(time).slice(11, 11 + length);
-const fixed = (value, digits = 1) => (value == null ? "–" : value.toFixed(digits).replace("-", "−"));
+const fixed = (value, digits = 1) => (value == null ? "–" : value.toFixed(digits).replace(/^-(?=[0.]+$)/, "").replace("-", "−"));
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const words = (name) => String(name ?? "").replaceAll("_", " ");
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** Prose in which `commands` are set off. */
+const prose = (text) => text.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));
 const imager = (item) =>
   `${item.instrument} ${item.platform} ${item.kind === "morphology" ? item.wavelength ?? "" : item.hemisphere}`;
 

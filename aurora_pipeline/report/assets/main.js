@@ -6,7 +6,7 @@ function showTab() {
   $("#summary").hidden = tab !== "rates";
   if (tab === "rates") return drawSummary();
   Object.assign(list, { tab, order: null });
-  $("#about").textContent = DATA.notes[tab].about;
+  replace($("#about"), DATA.notes[tab].about ? prose(DATA.notes[tab].about) : null);
   resetFilters();
   refreshList();
 }
@@ -59,6 +59,7 @@ function start() {
   $("#note").oninput = onNote;
   $("#columns").ontoggle = () => drawColumns(chosen());
   $("#save").onclick = save;
+  $("#forget").onclick = forgetSaved;
   document.onkeydown = onKey;
   window.onhashchange = showTab;
   window.onresize = () => !$("#review").hidden && chosen() && redraw();

@@ -36,8 +36,9 @@ function mark(event, style) {
 /** The events that an item's picture shows. */
 function eventsIn(item) {
   const times = framesOf(item);
-  return list.all.events.filter((event) => event.platform === item.platform && imager(event) === imager(item) && (
-    item.kind === "arcs" ? event.pass_time === item.pass_time : event.end >= times[0] && event.start <= times.at(-1)));
+  return list.all.events.filter((event) => (
+    item.kind === "arcs" ? event.pass_time === item.pass_time : event.end > times[0] && event.start <= times.at(-1)
+  ) && imager(event) === imager(item));
 }
 
 /** A sampled look hides the model's answer until the reviewer has given theirs. */

@@ -1,18 +1,18 @@
 // Coverage, rates and skill, one card an instrument. The numbers come ready made; this only draws them.
-const WIDTH = 380, HEIGHT = 170, LEFT = 42;
+const WIDTH = 380, WIDE = 590, HEIGHT = 150, LEFT = 42;
 const SHAPES = ["M-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0", "M-3-3h6v6h-6z", "M0-4l4 7h-8z", "M0-4.5l4 4.5l-4 4.5l-4-4.5z"];
 const AXES = {
   mlt: { title: "By MLT, hours", low: 0, high: 24, marks: [0, 6, 12, 18, 24] },
   mlat: { title: "By |MLAT|, degrees", low: 50, high: 90, marks: [50, 60, 70, 80, 90] },
-  clock_angle: { title: "By IMF clock angle, degrees (0 is northward, 90 is +By)", low: -22.5, high: 337.5, marks: [0, 90, 180, 270] },
+  clock_angle: { title: "By IMF clock angle, degrees (0 is northward, 90 is +By)", low: -157.5, high: 202.5, marks: [-90, 0, 90, 180] },
 };
 const amount = (value) => value.toLocaleString("en", value < 10 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 0 });
 const percent = (value) => `${+(100 * value).toPrecision(value < 0.1 ? 2 : 3)} %`;
 const interval = (low, high, format) => (low == null ? "too few days" : `${format(low).replace(" %", "")} to ${format(high)}`);
 const symbol = (index, x, y, ...children) =>
   svg("path", { d: SHAPES[index % SHAPES.length], fill: COLOURS[index % COLOURS.length], transform: `translate(${x} ${y})` }, children);
-const chart = (title, ...children) => html(
-  "figure", {}, html("figcaption", {}, title), svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT + 20}`, role: "img", "aria-label": title }, children));
+const chart = (title, width, ...children) => html(
+  "figure", {}, html("figcaption", {}, title), svg("svg", { viewBox: `0 0 ${width} ${HEIGHT + 20}`, role: "img", "aria-label": title }, children));
 const axisText = (x, text, anchor = "middle") => svg("text", { x, y: HEIGHT + 16, "text-anchor": anchor }, text);
 const table = (head, rows) => html(
   "table", {}, html("tr", {}, head.map((text) => html("th", {}, text))),
@@ -25,21 +25,30 @@ function seriesName(row) {
 
 function timeline({ timeline: { first, step, observed, missed }, unit }) {
   const marks = ticks(Math.max(1e-6, ...observed.map((value, index) => value + missed[index])));
-  const x = scale(0, observed.length, LEFT, WIDTH), y = scale(0, marks.at(-1), HEIGHT, 6);
+  const x = scale(0, observed.length, LEFT, WIDE), y = scale(0, marks.at(-1), HEIGHT, 6);
   const bar = (index, from, to, colour) => svg(
     "rect", { x: x(index), width: (x(1) - x(0)) * 0.86, y: y(to), height: y(from) - y(to), fill: colour },
     svg("title", {}, `From ${stamp(first + index * step, 16)}: ${amount(observed[index])} observed, ${amount(missed[index])} not`));
   const label = (time) => stamp(time, step < DAY ? 16 : 10);
   return chart(
     `${capital(unit)} in each ${step < DAY ? `${step / MINUTE} min` : counted(step / DAY, "day")}: observed (blue) and not (grey)`,
-    gridLines(marks, y, LEFT, WIDTH),
+    WIDE, gridLines(marks, y, LEFT, WIDE),
     observed.map((value, index) => [bar(index, 0, value, COLOURS[0]), bar(index, value, value + missed[index], "#c9cfd9")]),
-    axisText(LEFT, label(first), "start"), axisText(WIDTH, label(first + observed.length * step), "end"),
+    axisText(LEFT, label(first), "start"), axisText(WIDE, label(first + observed.length * step), "end"),
   );
 }
 
-function rateChart(name, rows, series, format) {
-  const axis = AXES[name], x = scale(axis.low, axis.high, LEFT, WIDTH);
+/** The axis, less the tens of degrees of latitude in which there is nothing to see. */
+function trimmed(name, rows) {
+  const found = rows.filter((row) => row.count).map((row) => row[name]);
+  if (name !== "mlat" || !found.length) return AXES[name];
+  const low = 10 * Math.floor(Math.min(...found) / 10), high = 10 * Math.ceil(Math.max(...found) / 10);
+  return { ...AXES.mlat, low, high, marks: [low, (low + high) / 2, high] };
+}
+
+function rateChart(name, all, series, format) {
+  const axis = trimmed(name, all), rows = all.filter((row) => row[name] >= axis.low && row[name] <= axis.high);
+  const x = scale(axis.low, axis.high, LEFT, WIDTH);
   // A thinly watched bin's interval may run off the top rather than flatten all the others.
   const highest = Math.max(...rows.map((row) => row.rate)), widest = Math.max(...rows.map((row) => row.high ?? row.rate));
   const marks = ticks(Math.min(widest, 1.6 * highest || Infinity) || 1), top = marks.at(-1), y = scale(0, top, HEIGHT, 6);
@@ -51,11 +60,11 @@ function rateChart(name, rows, series, format) {
       symbol(index, at, y(row.rate), svg("title", {}, tip)),
     ];
   });
-  return chart(axis.title, gridLines(marks, y, LEFT, WIDTH, format), points, axis.marks.map((value) => axisText(x(value), value)));
+  return chart(axis.title, WIDTH, gridLines(marks, y, LEFT, WIDTH, format), points, axis.marks.map((value) => axisText(x(value), fixed(value, 0))));
 }
 
 function ratesOf({ rates, refused, unit, kind }) {
-  if (refused) return html("p", { class: "refused" }, refused);
+  if (refused) return html("p", { class: "refused" }, prose(refused));
   const overall = records(rates.overall), series = overall.map(seriesName);
   if (!overall.length) return html("p", { class: "quiet" }, "Nothing was observed, so there is no rate.");
   const format = kind === "substorms" ? (value) => String(+value.toPrecision(2)) : percent;
@@ -70,7 +79,7 @@ function ratesOf({ rates, refused, unit, kind }) {
   return [
     table(["", ...head], overall.map((row, index) => [key(index), ...figures(row)])),
     html("div", { class: "columns" }, charts),
-    sides.length > 0 && html("details", {}, html("summary", {}, "Dawn and dusk side against IMF By"), table(
+    sides.length > 0 && html("details", { open: "" }, html("summary", {}, "Dawn and dusk side against IMF By"), table(
       ["", "By", "Side", ...head], sides.map((row) => [seriesName(row), row.imf_by, row.side, ...figures(row)]))),
   ];
 }
@@ -100,5 +109,5 @@ function card(each) {
 }
 
 function drawSummary() {
-  replace($("#summary"), html("p", {}, DATA.instruments.length ? DATA.notes.rates.about : DATA.notes.rates.empty), DATA.instruments.map(card));
+  replace($("#summary"), html("p", {}, prose(DATA.notes.rates[DATA.instruments.length ? "about" : "empty"])), DATA.instruments.map(card));
 }

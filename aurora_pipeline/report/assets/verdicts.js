@@ -67,6 +67,11 @@ function showPending() {
   if (count) $("#saved").hidden = true;
 }
 
+function forgetSaved() {
+  for (const row of pending.values()) if (row.saved) storage((store) => store.removeItem(PREFIX + row.event_id));
+  location.reload();
+}
+
 function save() {
   if (!pending.size) return;
   const rows = [...pending.values()], { columns } = DATA.file;

@@ -42,12 +42,18 @@ const confirmed = (item, label) => ({
 const labelActions = (item, verb, pressed, run) => DATA.labels[item.kind].slice(0, 9).map((label, index) => (
   { key: String(index + 1), text: capital(`${verb}${words(label)}`), pressed: pressed === label, run: () => run(label) }));
 
+const CLOUDY = "cloudy";
+const cloudAction = (item, now, verdict) => item.kind === "morphology"
+  && { key: "c", text: "Cloud", pressed: now.label === CLOUDY, run: () => decide(item, { verdict, label: CLOUDY }) };
+
 function eventActions(item, now) {
-  const real = now.verdict && now.verdict !== "rejected", label = now.label ?? item.label;
+  const real = now.verdict && now.verdict !== "rejected";
+  const label = [now.label, item.label, item.model_label].find((each) => each && each !== CLOUDY) ?? DATA.labels[item.kind][0];
   const moveOnset = () => amend(item, { ...confirmed(item, label), corrected_time: framesOf(item)[view.frame] });
   return [
     { key: "a", text: "Accept", pressed: real, run: () => decide(item, confirmed(item, label)) },
     { key: "r", text: "Reject", pressed: now.verdict === "rejected", run: () => decide(item, { verdict: "rejected", label }) },
+    cloudAction(item, now, "rejected"),
     item.kind !== "arcs" && labelActions(item, "", real && now.label, (label) => decide(item, confirmed(item, label))),
     item.kind === "substorms" && item.picture && { key: "o", text: "Onset at this frame", run: moveOnset },
   ];
@@ -61,6 +67,7 @@ function sampleActions(item, now) {
     item.kind === "morphology" ? labelActions(item, "", now.label, (label) => decide(item, seen(label)))
       : { key: "a", text: "Yes", pressed: now.verdict === "something_there", run: yes },
     { key: "r", text: "Nothing there", pressed: now.verdict === "nothing_there", run: () => decide(item, { verdict: "nothing_there", label: null }) },
+    cloudAction(item, now, "nothing_there"),
   ];
 }
 
@@ -97,14 +104,14 @@ function eventFacts(item) {
     [item.model_label && item.detected === false ? "An earlier model" : "The model", model],
     item.model_label && ["It learned from", item.model_trained_on],
     item.reviewer && ["Reviewed by", item.reviewer],
-    ["Id", item.event_id],
+    ["Id", item.event_id, "wide"],
   ];
 }
 
 function lookFacts(item) {
   const found = eventsIn(item).map(standing).map((event) => (
     `${words(event.label)} at ${clock(event.time)}${event.verdict ? ` (${event.verdict})` : ""}`));
-  return [!isBlind(item) && ["In the catalogue", found.join(", ") || "nothing"], ["Source", item.source_file]];
+  return [!isBlind(item) && ["In the catalogue", found.join(", ") || "nothing"], ["Source", item.source_file, "wide"]];
 }
 
 function drawColumns(item) {
@@ -127,9 +134,8 @@ function redraw() {
     "button", { onclick: run, "aria-pressed": Boolean(pressed) }, `${text} `, html("kbd", {}, key.toUpperCase()),
   )));
   Object.assign($("#note"), { value: now.note ?? "", hidden: list.tab === "browse", disabled: !now.verdict && !isEvent });
-  $("#note").placeholder = "Note (N)";
   const facts = (isEvent ? eventFacts : lookFacts)(item).filter(Boolean);
-  replace($("#facts"), facts.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))));
+  replace($("#facts"), facts.map(([name, value, style]) => html("div", { class: style }, html("dt", {}, name), html("dd", {}, value))));
   $("#columns").hidden = !isEvent;
   drawColumns(item);
   showFrame(view.frame);
@@ -140,7 +146,7 @@ function redraw() {
 function openItem(item) {
   $("#viewer").hidden = !item;
   $("#empty").hidden = Boolean(item);
-  $("#empty").textContent = list.all[list.tab].length ? "Nothing matches these filters." : DATA.notes[list.tab].empty;
+  replace($("#empty"), list.all[list.tab].length ? "Nothing matches these filters." : prose(DATA.notes[list.tab].empty));
   if (!item) return;
   view.adding = null;
   view.frame = item.kind === "substorms" && list.tab !== "events" ? 0 : nearestFrame(item, standing(item).time);

@@ -38,12 +38,13 @@ function drawWind(item) {
     const values = series[index], top = index * step;
     const high = name === "ae" ? ticks(Math.max(200, largest(values))).at(-1) : imfTop, low = name === "ae" ? 0 : -high;
     const y = scale(low, high, top + step - 6, top + 19);
+    const known = values.some((value) => value != null);
     return [
-      gridLines([low, (low + high) / 2, high], y, left, width - 4),
+      gridLines([low, (low + high) / 2, high], y, left, width - 4, known ? String : () => ""),
       svg("text", { x: left + 2, y: top + 13, style: "font-weight:600;fill:var(--ink)" }, `${title}, nT`),
-      values.some((value) => value != null)
+      known
         ? svg("path", { class: name, d: trace(minutes, values, x, y), fill: "none", stroke: COLOURS[[2, 1, 0, 6][index]], "stroke-width": 1.5, "stroke-linecap": "round", "stroke-linejoin": "round" })
-        : svg("text", { x: left + 10, y: y(high * 0.6) }, "No OMNI data"),
+        : svg("text", { x: left + 10, y: y(low + 0.7 * (high - low)) }, "No OMNI data"),
     ];
   });
   const every = HOUR * Math.ceil((last - first) / HOUR / 6);
@@ -55,7 +56,7 @@ function drawWind(item) {
     svg(
       "svg", { viewBox: `0 0 ${width} ${height + 18}`, role: "img", "aria-label": "IMF and AE" },
       band(Math.max(first, now.time - far * MINUTE), Math.max(first, now.time - near * MINUTE), "#0072b212"),
-      band(item.start, item.end, "#e69f0030"), panels, rule(now.time), frame > first && frame < last && rule(frame, "2 3"),
+      band(item.start, item.end, "#e69f0030"), panels, rule(now.time), framesOf(item).length > 1 && frame > first && frame < last && rule(frame, "2 3"),
       minutes.filter((time) => time % every === 0).map((time) => svg("text", { x: x(time), y: height + 13, "text-anchor": "middle" }, clock(time, 5))),
     ),
     html("p", { class: "quiet", style: "font-size:12px;margin:4px 0 0 36px" }, `OMNI at the bow shock, UT. Blue: the ${near}–${far} min mean.`),

@@ -1,0 +1,145 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from aurora_pipeline import occurrence_rates
+from aurora_pipeline.catalogue.provenance import settings_path
+from aurora_pipeline.catalogue.publish import publish
+from aurora_pipeline.catalogue.rates import ratio_interval
+from aurora_pipeline.catalogue.read import read_catalogue
+from aurora_pipeline.catalogue.verdicts import reviewed
+from aurora_pipeline.errors import UsageError
+from aurora_pipeline.workspace import write_json
+from tests.simulated_year import ARC_RATES, stage_year
+from tests.staged import published, review, stage_onsets, stage_pass, stage_sky, stage_wind
+
+
+def rates(workspace, kind, index=None, **options):
+    publish(workspace)
+    table = occurrence_rates(kind, workspace=workspace, **options)
+    return table.set_index(index) if index else table
+
+
+def test_a_pass_with_two_arcs_counts_once_and_an_unobserved_one_not_at_all(workspace):
+    stage_pass(workspace, 100, [(82, 6, 0.9), (83, 18, 0.6)])
+    stage_pass(workspace, 200)
+    stage_pass(workspace, 300)
+    stage_pass(workspace, 400, observed=False)
+    stage_pass(workspace, 150, hemisphere="N")
+    table = rates(workspace, "arcs", "hemisphere")
+    assert table[["count", "exposure"]].T.to_dict("list") == {"N": [0, 1], "S": [1, 3]}
+    assert table["low"].isna().all(), "one day cannot give an interval"
+    south = {"hemisphere": "S", "split": ()}
+    assert rates(workspace, "arcs", "side", by="side", **south)["rate"].to_dict() == {"dawn": 1 / 3, "dusk": 1 / 3}
+    by_mlt = rates(workspace, "arcs", "mlt", by="mlt", widths={"mlt": 6}, min_confidence=0.7, **south)
+    assert by_mlt["count"].to_dict() == {3: 0, 9: 1, 15: 0, 21: 0}
+    by_mlat = rates(workspace, "arcs", "mlat", by="mlat", widths={"mlat": 10}, **south)
+    assert by_mlat["count"].to_dict() == {55: 0, 65: 0, 75: 0, 85: 1}
+
+
+def test_null_imf_leaves_both_sides_of_the_ratio(workspace):
+    stage_wind(workspace, 0, 250, by_gsm=-5, bz_gsm=0.1)
+    stage_pass(workspace, 100, [(82, 6, 0.9)])
+    stage_pass(workspace, 200)
+    stage_pass(workspace, 600, [(82, 6, 0.9)])
+    stage_pass(workspace, 700, [(82, 6, 0.9)])
+    table = rates(workspace, "arcs", by="clock_angle")
+    assert table[["clock_angle", "count", "exposure"]].to_numpy().tolist() == [[-90, 1, 2]]
+    assert rates(workspace, "arcs")["rate"].item() == 3 / 4
+    assert rates(workspace, "arcs", start="2011-08-06T09:00", by="clock_angle").empty
+
+
+def test_rates_use_the_window_and_not_the_minute(workspace):
+    stage_wind(workspace, -300, 30, by_gsm=3, bz_gsm=0)
+    stage_wind(workspace, 30, 85, by_gsm=0, bz_gsm=8)
+    stage_wind(workspace, 85, 200, by_gsm=0, bz_gsm=-8)
+    stage_pass(workspace, 105)
+    assert rates(workspace, "arcs", by="clock_angle")["clock_angle"].item() == 0
+    assert rates(workspace, "arcs", by="clock_angle", window=(60, 240))["clock_angle"].item() == 90
+
+
+def test_a_class_is_a_share_of_clear_time_also_where_the_range_cuts_it(workspace):
+    stage_sky(workspace, 5, {0: "none", 10: "arc", 35: "diffuse", 40: "cloud"})
+    assert rates(workspace, "morphology", "label")["rate"].to_dict() == pytest.approx(
+        {"arc": 25 / 40, "diffuse": 5 / 40}
+    )
+    late = rates(workspace, "morphology", "label", start="2011-08-06T05:30")
+    assert late["rate"].to_dict() == pytest.approx({"arc": 0.5, "diffuse": 0.5})
+
+
+def test_a_clear_sky_without_aurora_has_a_rate_of_zero_and_cloud_has_none(workspace):
+    stage_sky(workspace, 5, {0: "none"}, platform="gako")
+    stage_sky(workspace, 5, {0: "cloud"}, platform="gill")
+    assert rates(workspace, "morphology", "platform")["rate"].to_dict() == {"gako": 0}
+
+
+def test_what_a_reviewer_calls_cloud_leaves_the_denominator_too(workspace):
+    stage_sky(workspace, 5, {0: "none", 10: "arc", 20: "diffuse", 35: "none"})
+    _, diffuse = published(workspace, "morphology").event_id
+    review(workspace, f"event_id,verdict,label\n{diffuse},rejected,cloud")
+    assert rates(workspace, "morphology", "label")["rate"].to_dict() == pytest.approx({"arc": 10 / 45})
+    assert reviewed(workspace, "morphology")[["verdict", "label"]].to_numpy().tolist() == [["added", "cloudy"]]
+
+
+def test_onsets_count_per_hour_with_the_nightside_in_view(workspace):
+    stage_onsets(workspace, 0, [20, 40], unseen=range(32, 42))  # the second lies in ten minutes that were not watched
+    row = rates(workspace, "substorms").iloc[0]
+    assert (row["count"], row["exposure"], row["rate"]) == pytest.approx((1, 48 / 60, 60 / 48))
+
+
+def test_a_rejected_event_leaves_the_rate_but_its_pass_stays(workspace):
+    stage_pass(workspace, 100, [(82, 6, 0.9)])
+    stage_pass(workspace, 200, [(82, 6, 0.9)])
+    publish(workspace)
+    review(workspace, f"event_id,verdict\n{read_catalogue(workspace, 'arcs').event_id[0]},rejected")
+    assert rates(workspace, "arcs")["rate"].item() == 0.5
+    assert rates(workspace, "arcs", reviewed=False)["rate"].item() == 1
+
+
+def test_a_range_that_mixes_models_is_refused_with_the_command_that_mends_it(workspace):
+    stage_pass(workspace, 100, model="arcs-a")
+    stage_pass(workspace, 1600, model="arcs-b")
+    with pytest.raises(UsageError, match="aurora infer --instrument ssusi --start 2011-08-06 --end 2011-08-08"):
+        rates(workspace, "arcs")
+    assert rates(workspace, "arcs", end="2011-08-07")["exposure"].item() == 1
+
+
+def test_a_range_that_mixes_thresholds_is_refused(workspace):
+    for minute, confidence in ((100, 0.5), (200, 0.7)):
+        stage_pass(workspace, minute, settings_id=f"s{minute}")
+        write_json(settings_path(workspace, f"s{minute}"), {"detection": {"confidence": confidence}})
+    with pytest.raises(UsageError, match="different detection settings"):
+        rates(workspace, "arcs")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"by": "label"}, "choose from"),
+        ({"widths": {"mlt": 5}}, "must divide 24"),
+        ({"window": (1, 2)}, "has the windows"),
+    ],
+)
+def test_a_wrong_call_says_what_is_possible(workspace, options, words):
+    with pytest.raises(UsageError, match=words):
+        rates(workspace, "arcs", **options)
+
+
+def test_no_event_still_has_an_upper_limit():
+    count, total = np.zeros((10, 1)), np.full((10, 1), 3.0)
+    assert np.ravel(ratio_interval(count, total)) == pytest.approx(stats.binomtest(0, 30).proportion_ci())
+    assert np.ravel(ratio_interval(count, total, share=False)) == pytest.approx([0, -np.log(0.025) / 30])
+
+
+def test_intervals_hold_the_truth_when_arcs_come_in_bunches():
+    rng = np.random.default_rng(0)
+    count = rng.binomial(40, rng.beta(0.5, 2, (60, 400))).astype(float)  # 60 days, 400 times over; the mean is 0.2
+    low, high = ratio_interval(count, np.full(count.shape, 40.0))
+    assert 0.92 <= np.mean((low <= 0.2) & (high >= 0.2)) <= 0.98
+
+
+def test_a_simulated_month_gives_its_rates_back(workspace):
+    stage_year(workspace, days=30)
+    table = rates(workspace, "arcs", "imf_bz", by="imf_bz", split=())
+    for sign, truth in ARC_RATES.items():
+        assert table.loc[sign, "low"] < truth < table.loc[sign, "high"] < truth + 0.15

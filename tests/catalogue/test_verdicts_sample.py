@@ -1,0 +1,78 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from aurora_pipeline import precision_recall
+from aurora_pipeline.catalogue.publish import publish
+from aurora_pipeline.catalogue.searched import Searched
+from aurora_pipeline.catalogue.selection import ALL
+from aurora_pipeline.catalogue.verdicts_sample import draw
+from aurora_pipeline.models.registry import Card, Model, Registry
+from tests.simulated_year import stage_year
+from tests.staged import at, published, review, stage_onsets, stage_pass, stage_sky
+
+
+def drawn(workspace, kind, size):
+    publish(workspace)
+    return draw(Searched.read(workspace, kind, ALL), workspace, size)
+
+
+def answer(workspace, looks, labels):
+    rows = looks[["event_id", "instrument", "platform", "hemisphere", "time", "start", "end"]].assign(label=labels)
+    review(workspace, rows.assign(verdict=np.where(rows.label.isna(), "nothing_there", "something_there")).to_csv())
+
+
+def test_a_sample_is_fair_and_goes_on_where_the_answers_end(workspace):
+    stage_year(workspace, days=30)
+    looks, passes = drawn(workspace, "arcs", 400), published(workspace, "coverage").query("observed")
+    assert looks.observed.all() and looks.event_id.is_unique
+    assert stats.ks_2samp(looks.time.astype("int64"), passes.time.astype("int64")).pvalue > 0.01
+    assert (looks.platform == "f18").mean() == pytest.approx(0.2, abs=0.05)
+    answer(workspace, looks[:3], None)
+    assert drawn(workspace, "arcs", 5).event_id.tolist() == looks.event_id[3:8].tolist()
+
+
+def test_precision_and_recall_count_passes_and_follow_the_model_not_the_verdicts(workspace):
+    model_sees = {100: 2, 200: 1, 300: 1, 400: 0, 500: 0, 600: 0}
+    for minute, arcs in model_sees.items():
+        stage_pass(workspace, minute, [(82, 6, 0.9), (82, 18, 0.9)][:arcs])
+    answer(workspace, drawn(workspace, "arcs", 9).sort_values("time"), ["arc", "arc", None, "arc", "arc", None])
+    review(workspace, f"event_id,verdict\n{published(workspace, 'arcs').event_id.iloc[-1]},rejected")
+    (row,) = precision_recall(workspace=workspace).itertuples()
+    assert (row.looks, row.precision, row.recall) == (6, 2 / 3, 2 / 4)
+    assert (row.recall_low, row.recall_high) == pytest.approx(stats.binomtest(2, 4).proportion_ci())
+    for minute in model_sees:
+        stage_pass(workspace, minute, [(82, 6, 0.9)], model="arcs-b")
+    publish(workspace)
+    (row,) = precision_recall(workspace=workspace).itertuples()
+    assert (row.model_id, row.precision, row.recall) == ("arcs-b", 4 / 6, 1)
+
+
+def test_a_model_is_not_scored_on_days_that_it_learned_from(workspace):
+    card = Card("arcs", "fast", {}, "human labels", "", "", training_days=["2011-08-06"])
+    model = Model.of(card, {"weight": np.zeros(1)})
+    Registry(workspace, "arcs").add(model)
+    for minute in (100, 200, 1600):
+        stage_pass(workspace, minute, [(82, 6, 0.9)], model=model.id)
+    answer(workspace, drawn(workspace, "arcs", 9), "arc")
+    assert precision_recall(workspace=workspace).looks.item() == 1
+
+
+def test_a_camera_is_sampled_by_real_frames_of_a_clear_sky_and_scored_by_class(workspace):
+    stage_sky(workspace, 5, {0: "none", 10: "arc", 30: "diffuse", 40: "cloud"})
+    looks = drawn(workspace, "morphology", 9).sort_values("time")
+    assert [time.minute // 10 for time in looks.time] == [0, 1, 2, 3] and (looks.time.dt.second == 0).all()
+    answer(workspace, looks, ["arc", "arc", "diffuse", None])
+    scores = precision_recall(workspace=workspace).set_index("label")[["both", "model_only", "reviewer_only"]]
+    assert scores.T.to_dict("list") == {"any aurora": [2, 1, 1], "arc": [1, 1, 1], "diffuse": [0, 1, 1]}
+
+
+def test_onsets_are_scored_by_the_half_hour(workspace):
+    stage_onsets(workspace, 0, [30])
+    looks = drawn(workspace, "substorms", 9).sort_values("time")
+    assert looks[["start", "end"]].to_numpy().tolist() == [[at(0), at(30)], [at(30), at(58)]]
+    answer(workspace, looks, "onset")
+    assert precision_recall(workspace=workspace)[["precision", "recall"]].equals(
+        pd.DataFrame({"precision": [1.0], "recall": [0.5]})
+    )
