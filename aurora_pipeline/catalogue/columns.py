@@ -61,6 +61,7 @@ class Derivation(Protocol):
     def derive(self, tables: dict[str, pd.DataFrame]) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Events and coverage from all of one instrument's detections, sorted by `time`, in zoneless UTC.
 
+        `source_file` and the provenance texts may come as categories.
         The answer does not depend on how the frames were divided into grids.
         """
 

@@ -71,7 +71,7 @@ def _prose(notes: Notes) -> list[str]:
     """What a reader of the file should know, a sentence a line."""
     lines = [
         f"{notes['title']}, made by Aurora Pipeline {notes['software_version']}.",
-        f"Selection {json.dumps(notes['selection'])}.",
+        *(f"Filtered by {name} {json.dumps(value)}." for name, value in notes["selection"].items()),
         *(f"Model {name}, trained on {data}." for name, data in notes["models"].items()),
         *(f"Credit to {credit}." for credit in notes["credits"]),
     ]
@@ -159,14 +159,18 @@ def _votable_field(number: int, column: Column) -> str:
         attributes = {"name": "Start Time", "ID": "TimeIntervalStart", "ucd": "time.start"}
     elif number == 1:
         attributes = {"name": "Stop Time", "ID": "TimeIntervalStop", "ucd": "time.end"}
+    # VOTable 1.3 has no way to write a fractional power in a unit.
+    unit, meaning = (
+        ("", f"{column.meaning}, in {column.unit}") if "^(" in column.unit else (column.unit, column.meaning)
+    )
     if column.type in ("float", "int"):
-        attributes |= {"datatype": "double"} | ({"unit": column.unit} if column.unit else {})
+        attributes |= {"datatype": "double"} | ({"unit": unit} if unit else {})
     else:
         attributes |= {"datatype": "char", "arraysize": "*"}
     if column.type == "time":
         attributes |= {"xtype": "dateTime", "utype": ""}
     listed = " ".join(f"{key}={quoteattr(value)}" for key, value in attributes.items())
-    return f"<FIELD {listed}><DESCRIPTION>{escape(column.meaning)}</DESCRIPTION></FIELD>"
+    return f"<FIELD {listed}><DESCRIPTION>{escape(meaning)}</DESCRIPTION></FIELD>"
 
 
 def _votable_cells(values: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:

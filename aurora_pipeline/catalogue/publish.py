@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..data_catalog import DataCatalog, Omni
@@ -127,14 +128,16 @@ class _Publisher:
         pa.default_memory_pool().release_unused()
         events["event_id"], fresh = ids.assign(events, self.kind, self.workspace)
         pa.default_memory_pool().release_unused()
-        new = events[NEW_COLUMNS[1:]]
+        minted = pa.array(events["event_id"][fresh]) if judged else None
         # A reviewer's rows bring values of their own, which categories would refuse.
         events = events.astype(dict.fromkeys(events.select_dtypes("category"), object))
         events = verdicts.apply(events, self.kind, self.workspace)
+        if minted is not None:  # verdicts add and drop rows, and may lend their own id to a new detection
+            fresh = np.asarray(pc.is_in(pa.array(events["event_id"]).cast(minted.type), minted))
         omni_months = sorted({*omni_months, *months_read(events["time"])})
         state = {"key": key(omni_months), "omni_months": omni_months, "skipped": [asdict(each) for each in skipped]}
         _write(path, schema, self._with_omni(events, schema), record | state)
-        return new[fresh].assign(kind=self.kind), skipped
+        return events.loc[fresh, NEW_COLUMNS[1:]].assign(kind=self.kind), skipped
 
 
 def _record(settings: Omni) -> dict[str, Any]:

@@ -74,7 +74,7 @@ def _changes(kind: str, old_path: Path | None, new_path: Path) -> pd.DataFrame:
     changed = differing != ""
     parts = [
         pd.DataFrame({"event_id": new_ids[before < 0], "change": "added"}),
-        pd.DataFrame({"event_id": old_ids[~old_ids.isin(new_ids)], "change": "removed"}),
+        pd.DataFrame({"event_id": old_ids.drop(before[kept]), "change": "removed"}),
         pd.DataFrame(
             {
                 "event_id": new_ids.iloc[kept[changed]],

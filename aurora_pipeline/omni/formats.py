@@ -104,7 +104,7 @@ def _numbers(cells: pd.Series) -> pd.Series:
 def one_minute_table(times: pd.Series, values: Mapping[str, pd.Series]) -> pd.DataFrame:
     """Values without their fills, indexed by the start of their minute."""
     index = pd.DatetimeIndex(times, name="time").floor("min").as_unit("ms")
-    steps = np.diff(np.unique(index.to_numpy("datetime64[m]")).astype(np.int64))
+    steps = np.diff(np.unique(index.asi8 // 60_000))
     if len(steps) > 1 and not (steps % 5).any():
         raise ValueError(f"its rows are {steps.min()} minutes apart, and one-minute OMNI is needed")
     # A fill is far above any real value, and may have been rounded or have passed through float32.

@@ -93,11 +93,13 @@ def _wanted(workspace: Workspace, dataset: str, days: Iterable[date], refresh: b
     """The days to ask for. They are logged first, so that a failure leaves them for a later run."""
     log = {date.fromisoformat(day): entry for day, entry in store.read_log(workspace, dataset, "asked").items()}
     cached = store.stamps(workspace, dataset)
-    settled = {day for day, entry in log.items() if entry["settled"] and f"{day:%Y%m}" in cached}
     # Windows reach up to a day back, and the AE rise a few minutes forward.
     needed = {date(day.year, day.month, day.day) + step * DAY for day in days for step in (-1, 0, 1)}
-    if new := needed - set(log):
-        store.extend_log(workspace, dataset, "asked", {str(day): {"asked": None, "settled": False} for day in new})
+    deleted = {day for day, entry in log.items() if entry["settled"] and f"{day:%Y%m}" not in cached}
+    if unasked := {day: {"asked": None, "settled": False} for day in needed - set(log) | deleted}:
+        store.extend_log(workspace, dataset, "asked", {str(day): entry for day, entry in unasked.items()})
+        log |= unasked
+    settled = {day for day, entry in log.items() if entry["settled"]}
     waiting = {day for day, entry in log.items() if day not in settled and _due(day, entry)}
     return sorted(day for day in (needed if refresh else needed - settled) | waiting if day <= now().date())
 

@@ -99,6 +99,7 @@ def _import(path: Path, workspace: Workspace, settings: Omni) -> tuple[list[str]
 def import_files(paths: Iterable[Path], workspace: Workspace, settings: Omni) -> list[Skipped]:
     """Read files into the cache, unless they are there already. Where two disagree, the one saved later wins."""
     log = store.read_log(workspace, settings.dataset, "imported")
+    log = {key: done for key, done in log.items() if all((workspace.omni / each).exists() for each in done["filled"])}
     skipped, stamps = [], {}
     for path in paths:
         try:
@@ -110,7 +111,7 @@ def import_files(paths: Iterable[Path], workspace: Workspace, settings: Omni) ->
     for path in sorted(stamps, key=lambda path: (stamps[path][0], path)):
         key, stamp = str(path.resolve()), stamps[path][1]
         done = log.get(key)
-        if not done or done["stamp"] != stamp or not all((workspace.omni / each).exists() for each in done["filled"]):
+        if not done or done["stamp"] != stamp:
             try:
                 filled, unused = _import(path, workspace, settings)
             except InputError as error:

@@ -20,7 +20,7 @@ UNITS = {
     "by_gsm": "nT",
     "bz_gsm": "nT",
     "speed": "km/s",
-    "density": "cm^-3",
+    "density": "cm-3",
     "ae": "nT",
     "al": "nT",
     "au": "nT",

@@ -70,3 +70,5 @@ def export(
     output = output.expanduser() if output else place.exports / f"{stem}{exports.FORMATS[name].suffix}"
     count = (exports.export_frames if frames else exports.export)(place, kind.value, name, output, selection)
     typer.echo(f"Wrote {count:,} {'row' if count == 1 else 'rows'} to {output}")
+    if not frames and kind.value != "coverage":
+        typer.echo(f"The intervals searched are in {output.name}.searched.csv")

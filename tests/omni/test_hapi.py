@@ -46,7 +46,7 @@ def test_settled_days_are_asked_for_again_only_on_request(workspace, served):
 def test_a_deleted_month_is_fetched_again(workspace, served):
     update(workspace, served[1], [DAY])
     (workspace.omni / "OMNI_HRO_1MIN/201108.parquet").unlink()
-    update(workspace, served[1], [DAY])
+    update(workspace, served[1], [])
     assert at_noon(workspace, served[1]).notna().all()
 
 

@@ -1,0 +1,50 @@
+"""Run as a module, this rewrites the tables of columns in docs/catalogues.md."""
+
+from pathlib import Path
+
+from aurora_pipeline.catalogue import schema, verdicts
+from aurora_pipeline.catalogue.columns import COVERAGE, EVENT, KINDS, PLACE, PROVENANCE, derivation_for
+from aurora_pipeline.data_catalog import load_catalog
+
+PAGE = Path(__file__).parents[2] / "docs/catalogues.md"
+MARK = "<!-- From here on, written by `python -m tests.catalogue.test_schema`. -->\n"
+SECTIONS = {
+    "Every row": (*PLACE, *PROVENANCE),
+    "Every row: OMNI in the minute of `time`": schema.OMNI,
+    "Every row: each window, here 0-60 minutes": schema.window_columns((0, 60)),
+    "Every event": (schema.EVENT_ID, *EVENT, schema.AE_RISE, *verdicts.COLUMNS),
+    **{
+        f"Events of `{kind}`": derivation_for(kind).COLUMNS + (schema.AE_RISE_100,) * (kind == "substorms")
+        for kind in KINDS
+    },
+    "Every row of `coverage`": (schema.KIND, *COVERAGE),
+    **{f"Coverage of `{kind}`": derivation_for(kind).COVERAGE_COLUMNS for kind in KINDS},
+}
+
+
+def tables():
+    return "".join(
+        f"\n### {title}\n\n| Column | Type | Unit | Meaning |\n| --- | --- | --- | --- |\n"
+        + "".join(
+            f"| `{each.name}` | {each.type} | {each.unit and f'`{each.unit}`'} | {each.meaning} |\n" for each in columns
+        )
+        for title, columns in SECTIONS.items()
+    )
+
+
+def test_the_manual_lists_every_column_as_it_is(catalog):
+    listed = PAGE.read_text(encoding="utf-8").partition(MARK)[2]
+    assert listed == tables(), "run python -m tests.catalogue.test_schema"
+    one_window = catalog.omni.model_copy(update={"windows_min": {kind: [(0, 60)] for kind in KINDS}})
+    for name in schema.CATALOGUES:
+        assert [each.name for each in schema.columns_of(name, one_window) if f"| `{each.name}` |" not in listed] == []
+
+
+def test_kinds_agree_on_the_type_and_unit_of_a_coverage_column():
+    published = {each.name: (each.type, each.unit) for each in schema.columns_of("coverage", load_catalog().omni)}
+    for kind in KINDS:
+        assert all(published[each.name] == (each.type, each.unit) for each in derivation_for(kind).COVERAGE_COLUMNS)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK + tables(), encoding="utf-8")
