@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from ...arrays import BoolArray, FloatArray
 from ...dial import Dial, to_xy, wrap_mlt
+from .windows import BEFORE_MIN
 
 FOLLOW_MIN = 30.0
 EARLIER_MIN = 3.0  # the sky before an onset is the mean over this long, or else the one frame before
@@ -88,7 +89,9 @@ def measure(minutes: FloatArray, dials: FloatArray, mlat: float, mlt: float) -> 
 
     (x, y), (x0, y0) = to_xy(lats, times), to_xy(mlat, mlt)
     pull = np.exp(-0.5 * (np.hypot(x - x0, y - y0) / PULL_DEG) ** 2)
-    first = np.nan_to_num(_mean(held[ages[:-1] <= FIRST_MIN]) - before)
+    # After a long wait for the first frame the bulge is already on its way polewards, so later frames are left out.
+    wait = -minutes[minutes < 0].max(initial=-BEFORE_MIN)
+    first = np.nan_to_num(_mean(held[ages[:-1] <= max(FIRST_MIN - wait / 1.5, 0)]) - before)
     start = _peak(first * pull)
     if first[start] > 0 and np.isfinite(before[_peak(pull)]):
         weights = np.where(_region(first > 0.5 * first[start], start), first - 0.5 * first[start], 0) * pull

@@ -51,7 +51,7 @@ class Stage:
 
 STAGES = {
     "paper": (Stage(400, 10, 1e-4, halving_epochs=50), Stage(100, 10, 1e-4, halving_epochs=20)),
-    "fast": (Stage(2, 64, 3e-3, steps=200), Stage(22, 64, 4e-3, steps=250)),
+    "fast": (Stage(2, 64, 3e-3, steps=200), Stage(18, 64, 4e-3, steps=250)),
 }
 
 
