@@ -5,6 +5,8 @@ event. Each import adds a file and none is ever rewritten, so neither a kill nor
 """
 
 import uuid
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ import pyarrow as pa
 from ..arrays import Array
 from ..errors import InputError
 from ..times import now
-from ..workspace import Workspace, atomic
+from ..workspace import Workspace, atomic, file_stamp
 from . import ids
 from .arcs import episodes
 from .columns import Column
@@ -48,10 +50,10 @@ def store(rows: pd.DataFrame, kind: str, workspace: Workspace) -> None:
         rows.assign(format=FORMAT).to_parquet(partial, index=False)
 
 
-def latest(workspace: Workspace, kind: str) -> pd.DataFrame:
-    """The last word on each item, withdrawals included."""
+@lru_cache(maxsize=8)
+def _latest(stamped: tuple[tuple[Path, str], ...]) -> pd.DataFrame:
     parts = []
-    for path in sorted((workspace.verdicts / kind).glob("[!.]*.parquet")):
+    for path, _ in stamped:
         try:
             part = pd.read_parquet(path)
             version = part.pop("format").max()
@@ -67,6 +69,12 @@ def latest(workspace: Workspace, kind: str) -> pd.DataFrame:
         rows[name] = pd.Series(rows.get(name), index=rows.index, dtype="datetime64[ms]")
     rows = rows.sort_values("reviewed_at", kind="stable").drop_duplicates("event_id", keep="last")
     return rows.reset_index(drop=True)
+
+
+def latest(workspace: Workspace, kind: str) -> pd.DataFrame:
+    """The last word on each item, withdrawals included."""
+    paths = sorted((workspace.verdicts / kind).glob("[!.]*.parquet"))
+    return _latest(tuple((path, file_stamp(path)) for path in paths)).copy()
 
 
 def _positions(judged: pd.DataFrame, events: pd.DataFrame, kind: str) -> Array:

@@ -20,24 +20,24 @@ SKILL = ["instrument", "model_id", "label", "looks", "both", "model_only", "revi
 SKILL += [f"{score}{end}" for score in ("precision", "recall") for end in ("", "_low", "_high")]
 
 
-def looks(search: Searched) -> pd.DataFrame:
-    """Everything that was observed, in pieces that a reviewer can take in at once, with lasting ids."""
-    rows = search.observed
-    stream = [name for name in STREAM if name in rows]
-    rows["slot"] = rows["time" if search.kind == "arcs" else "start"].dt.floor(SLOTS[search.kind])
+def looks(coverage: pd.DataFrame, kind: str) -> pd.DataFrame:
+    """Coverage in pieces that a reviewer can take in at once, with lasting ids."""
+    rows = coverage.reset_index(drop=True)
+    stream = [name for name in (*STREAM, "observed") if name in rows]
+    rows["slot"] = rows["time" if kind == "arcs" else "start"].dt.floor(SLOTS[kind])
     rows["seconds"] = (rows["end"] - rows["start"]).dt.total_seconds()
-    if search.kind == "morphology":  # cloud may lie between a slot's stretches, so the longest stands for them all
+    if kind == "morphology":  # cloud may lie between a slot's stretches, so the longest stands for them all
         rows = rows.sort_values("seconds", ascending=False, kind="stable")
     slots = rows.groupby([*stream, "slot"], dropna=False)
     rows["seconds"] = slots["seconds"].transform("sum")
-    if search.kind == "substorms":
+    if kind == "substorms":
         rows["start"], rows["end"] = slots["start"].transform("min"), slots["end"].transform("max")
     rows = rows.drop_duplicates([*stream, "slot"]).sort_values("time", ignore_index=True)
     digests = pd.util.hash_pandas_object(
         rows[stream].assign(slot=rows["slot"].to_numpy("datetime64[s]").astype(int)), index=False
     )
     rows = rows.assign(digest=digests, event_id=pd.array([f"look-{each:016x}" for each in digests], "str"))
-    return rows.assign(pass_time=rows["time"]) if search.kind == "arcs" else rows
+    return rows.assign(pass_time=rows["time"]) if kind == "arcs" else rows
 
 
 def _one_frame(look: pd.Series, workspace: Workspace) -> pd.Timestamp:
@@ -55,7 +55,7 @@ def draw(search: Searched, workspace: Workspace, size: int) -> pd.DataFrame:
 
     A look's place in that order comes from its id, so the sample stays put while the catalogue grows.
     """
-    rows = looks(search)
+    rows = looks(search.observed, search.kind)
     judged = latest(workspace, search.kind)
     rows = rows[~rows["event_id"].isin(judged.loc[judged["verdict"].isin(ON_SAMPLES), "event_id"])]
     # Exponential keys over a weight draw a camera's slots in proportion to their time (Efraimidis and Spirakis).

@@ -26,9 +26,10 @@ from .summary import describe
 from .wind import days_shown, write_wind
 
 MOST_EVENTS = 20_000  # of each kind
-MOST_BROWSED = 200  # looks of each kind
+MOST_BROWSED = 100  # looks of each instrument
 SAMPLE = 30  # looks for each instrument
 LOOK_COLUMNS = ["event_id", "kind", *verdicts.STREAM, "time", "start", "end", "pass_time", "mlat", "mlt", "source_file"]
+LOOK_COLUMNS += ["reason"]
 NARROW = "`aurora report --start TIME --end TIME`"
 
 
@@ -78,8 +79,8 @@ def _notes(cut: list[str], windows: dict[str, Any]) -> dict[str, dict[str, str]]
             "empty": "No observed pass or frame is waiting for an answer.",
         },
         "browse": {
-            "about": f"What was observed, with or without an event, for adding what the model missed: the latest "
-            f"{MOST_BROWSED} of each kind. {NARROW} shows others.",
+            "about": "Passes and stretches with or without an event, for adding what the model missed: the latest "
+            f"{MOST_BROWSED} of each instrument. {NARROW} shows others.",
             "empty": nothing,
         },
     }
@@ -103,19 +104,22 @@ def _content(workspace: Workspace, selection: Selection, sample: int, strips: St
         # Choosing dates must not choose the sample, or its scores would describe the interesting nights.
         dated = selection.start or selection.end
         whole = Searched.read(workspace, kind, replace(selection, start=None, end=None)) if dated else search
+        windows[kind], labels[kind] = search.window, labels_of(kind, search.events)
+        imported |= verdicts.latest(workspace, kind).set_index("event_id")["reviewed_at"].to_dict()
+        if whole.coverage.empty and whole.events.empty:
+            continue
         events, was_cut = _events(search, selection, workspace)
+        browsed = looks(search.coverage[search.coverage["reason"] != "daylight"], kind)
         tables = {
             "events": events,
             "sample": draw(whole, workspace, sample),
-            "browse": looks(search).tail(MOST_BROWSED),
+            "browse": browsed.groupby("instrument").tail(MOST_BROWSED),
         }
         for tab, rows in tables.items():
             items[tab].append(_illustrated(rows, kind, tab == "events", workspace, strips))
             days |= days_shown(rows, kind)
         cards += [describe(part, workspace) for part in search.by_instrument().values()]
         cut += [kind] * was_cut
-        windows[kind], labels[kind] = search.window, labels_of(kind, search.events)
-        imported |= verdicts.latest(workspace, kind).set_index("event_id")["reviewed_at"].to_dict()
     return {
         "workspace": shlex.quote(str(workspace.root)),
         "items": items,

@@ -19,7 +19,7 @@ from .frames import Frames, Reader, Wanted
 FORMAT = 1
 RAMP = ("#000004", "#210c4a", "#57106e", "#8a226a", "#bc3754", "#e45a31", "#f98e09", "#f9cb35", "#fcffa4")  # inferno
 UNSEEN = "#3a3f4a"
-KEPT_UNUSED = timedelta(days=30)
+KEPT_UNUSED = timedelta(days=7)
 SAVE_EVERY = 500  # pictures, so that an interrupted first build is not lost
 
 
@@ -98,7 +98,7 @@ class Strips:
         return [names.get(wanted) for wanted in wishes]
 
     def tidy(self) -> None:
-        """Save the index, and delete the pictures that no page has used for a month."""
+        """Save the index, and delete the pictures that no page has used for a week."""
         oldest = f"{now() - KEPT_UNUSED:%Y-%m-%d}"
         self.index = {name: entry for name, entry in self.index.items() if entry["used"] >= oldest}
         self._save()

@@ -4,6 +4,7 @@ import pytest
 
 from aurora_pipeline import precision_recall
 from aurora_pipeline.catalogue.publish import publish
+from aurora_pipeline.catalogue.verdicts import reviewed
 from aurora_pipeline.simulate.ssusi import write_campaign
 from tests.browser import browser, page  # noqa: F401
 from tests.reviewing import press, reject_then_rerun_with_another_model, save_and_take_in, visit
@@ -57,44 +58,46 @@ def test_keys_judge_the_least_certain_first_and_the_page_asks_for_nothing_outsid
     assert page.evaluate("windAt('by_gsm', chosen().time)") == -16 and not page.locator("#wind path.ae").count()
     page.fill("#reviewer", "Ada")
     press(page, "Enter", "r", "2", "a", "u")
-    visit(page, workspace)  # nothing is saved yet, and nothing is lost
+    page.reload()  # nothing is saved yet, and nothing is lost
     assert column(page, 7) == ["", "✕ rejected", "✎ relabelled"]
     save_and_take_in(page, workspace)
     assert published(workspace, "arcs").sort_values("confidence").verdict.fillna("").tolist() == ["rejected", ""]
     (interval,) = published(workspace, "morphology").itertuples()
     assert (interval.label, interval.model_label, interval.reviewer) == ("diffuse", "arc", "Ada")
-    visit(page, workspace)
+    page.reload()
     assert page.inner_text("#pending") == "" and column(page, 7) == ["", "✕ rejected", "✎ relabelled"]
     assert any(url.endswith(".jpg") for url in asked)
     assert all(url.startswith((workspace.report.as_uri(), "blob:")) for url in asked)
 
 
-@pytest.mark.parametrize(
-    "note", ["=1+1", '\'@a, "b"; ü', "</script><script>window.ran = 1</script><img src=x onerror='ran=1'><!--"]
-)
-def test_a_note_stays_text_in_the_file_and_on_the_page(page, workspace, note):
-    stage_pass(workspace, 100, [(82, 6, 0.9)])
+def test_notes_stay_text_in_the_file_and_on_the_page(page, workspace):
+    notes = ["=1+1", '\'@a, "b"; ü', "</script><script>window.ran = 1</script><img src=x onerror='ran=1'><!--"]
+    stage_pass(workspace, 100, [(82, 2, 0.7), (82, 10, 0.8), (82, 18, 0.9)])
     publish(workspace)
     visit(page, workspace)
-    press(page, "n")
-    page.keyboard.insert_text(note)
-    press(page, "Enter", "a")
+    for note in notes:
+        press(page, "n")
+        page.keyboard.insert_text(note)
+        press(page, "Enter", "a")
     assert '"=' not in save_and_take_in(page, workspace).read_text(encoding="utf-8")
-    assert published(workspace, "arcs").note.item() == note
-    visit(page, workspace)
+    assert published(workspace, "arcs").sort_values("confidence").note.tolist() == notes
+    page.reload()
     page.click("#columns summary")
-    page.locator("#columns dd", has_text=note).wait_for()
-    assert page.input_value("#note") == note and page.evaluate("window.ran") is None
+    for note in notes:
+        page.locator("#columns dd", has_text=note).wait_for()
+        assert page.input_value("#note") == note and page.evaluate("window.ran") is None
+        press(page, "j")
 
 
 def test_an_onset_is_moved_by_a_frame_and_missed_events_are_added(page, workspace):
     stage_onsets(workspace, 0, [20])
     stage_pass(workspace, 100)
-    stage_sky(workspace, 5, {0: "cloud", 50: "none"})
+    stage_sky(workspace, 5, {0: "none"})
     publish(workspace)
     visit(page, workspace)
     press(page, "ArrowLeft", "o")
-    visit(page, workspace, "browse")
+    page.click("nav a[href='#browse']")
+    page.wait_for_selector("#about:has-text('Passes and stretches')")
     press(page, "j", *["ArrowRight"] * 10, "m")  # the second half hour begins with frames from 00:24
     point(page, 0, 24)
     page.mouse.down()
@@ -105,7 +108,8 @@ def test_an_onset_is_moved_by_a_frame_and_missed_events_are_added(page, workspac
     point(page, -8, 5)
     page.mouse.up()
     press(page, "j", "3")
-    visit(page, workspace)
+    page.click("nav a[href='#events']")
+    page.reload()
     assert sorted(column(page, 3)) == ["arc", "discrete", "onset", "onset"]
     save_and_take_in(page, workspace)
     moved, added = published(workspace, "substorms").itertuples()
@@ -114,13 +118,29 @@ def test_an_onset_is_moved_by_a_frame_and_missed_events_are_added(page, workspac
     (arc,) = published(workspace, "arcs").itertuples()
     assert (arc.mlat, arc.mlt, arc.box_left, arc.box_bottom) == pytest.approx((-80, 18, -12, 5), abs=0.3)
     (interval,) = published(workspace, "morphology").itertuples()
-    assert (interval.label, interval.start, interval.end) == ("discrete", at(350), at(360))
-    visit(page, workspace)
+    assert (interval.label, interval.start, interval.end) == ("discrete", at(300), at(310))
+    page.reload()
     page.select_option("[name=verdict]", "added")
     press(page, "u", "j", "u", "j", "r")
     save_and_take_in(page, workspace)
     assert [published(workspace, kind).verdict.tolist() for kind in ("morphology", "arcs")] == [[], []]
     assert published(workspace, "substorms").verdict.tolist() == ["accepted", "rejected"]
+
+
+def test_a_sky_that_the_model_gave_up_on_can_be_labelled_for_training(page, workspace):
+    stage_sky(workspace, 5, {0: "cloud"})
+    publish(workspace)
+    visit(page, workspace, "browse")
+    assert "Not observed: cloud" in page.inner_text("#title")
+    press(page, "1", "k", "2", "r", "c")
+    save_and_take_in(page, workspace)
+    taught = reviewed(workspace, "morphology").fillna({"label": ""})
+    assert taught[["verdict", "label"]].to_numpy().tolist() == [
+        ["added", "diffuse"],
+        ["rejected", ""],
+        ["added", "cloudy"],
+    ]
+    assert taught.start.tolist() == list(at([300, 310, 320]))
 
 
 def test_a_sample_is_answered_blind_and_gives_the_scores(page, workspace):

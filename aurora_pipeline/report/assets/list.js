@@ -7,7 +7,7 @@ const MARKS = {
 const LIST_COLUMNS = [
   { title: "Time, UT", key: (item) => item.time, text: (item) => stamp(item.time, 16) },
   { title: "Imager", key: imager },
-  { title: "Label", key: (item) => item.label, text: (item) => words(item.label) },
+  { title: "Label", key: (item) => item.label ?? item.reason, text: (item) => words(item.label ?? item.reason) },
   { title: "MLT", key: (item) => item.mlt, digits: 1 },
   { title: "MLAT", key: (item) => item.mlat, digits: 1 },
   { title: "Conf.", key: (item) => item.confidence, digits: 2 },

@@ -2,6 +2,7 @@
 function showTab() {
   const tab = location.hash.slice(1) in DATA.notes ? location.hash.slice(1) : "events";
   for (const link of document.querySelectorAll("nav a")) link.setAttribute("aria-current", link.hash === `#${tab}`);
+  document.activeElement.blur();
   $("#review").hidden = tab === "rates";
   $("#summary").hidden = tab !== "rates";
   if (tab === "rates") return drawSummary();
@@ -46,7 +47,7 @@ function start() {
   loadPending();
   for (const [tab, tables] of Object.entries(DATA.items)) list.all[tab] = tables.flatMap(records);
   const known = new Set(list.all.events.map((event) => event.event_id));
-  list.all.events.push(...[...pending.values()].filter((row) => row.verdict === "added" && !known.has(row.event_id))
+  list.all.events.push(...[...pending.values()].filter((row) => isAdded(row) && row.verdict !== "withdrawn" && !known.has(row.event_id))
     .map((row) => ({ ...row, picture: row.picture in DATA.pictures ? row.picture : null })));
   $("#reviewer").value = storage((store) => store.getItem("aurora-reviewer")) ?? "";
   $("#reviewer").oninput = (event) => storage((store) => store.setItem("aurora-reviewer", event.target.value));

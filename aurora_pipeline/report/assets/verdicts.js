@@ -26,6 +26,8 @@ function keep(row) {
   storage((store) => store.setItem(PREFIX + row.event_id, JSON.stringify(row)));
 }
 
+const isAdded = (event) => event.event_id.startsWith("added-");
+
 /** An item as the reviewer last left it. */
 function standing(item) {
   const row = pending.get(item.event_id);

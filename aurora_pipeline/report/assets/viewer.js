@@ -20,14 +20,14 @@ function amend(item, change) {
   redraw();
 }
 
-function addEvent(seenIn, details) {
+function addEvent(seenIn, details, verdict = "added") {
   const { kind, instrument, platform, hemisphere, wavelength, start, end, picture } = seenIn;
   const suffix = crypto.getRandomValues(new Uint32Array(1))[0].toString(16).padStart(8, "0");
   const event_id = `added-${iso(details.time).slice(0, 16).replace(/[-:]/g, "")}-${suffix}`;
   const event = { event_id, kind, instrument, platform, hemisphere, wavelength, start, end, picture, ...details };
   list.all.events.push(event);
   view.adding = null;
-  judge(event, { verdict: "added", picture });
+  judge(event, { verdict, picture });
   if (list.tab !== "events") return redraw();
   list.shown.splice(list.chosen + 1, 0, event);
   showPending();
@@ -39,8 +39,8 @@ const confirmed = (item, label) => ({
   label, verdict: !item.model_label ? "added" : label === item.model_label ? "accepted" : "relabelled",
 });
 
-const labelActions = (item, verb, pressed, run) => DATA.labels[item.kind].slice(0, 9).map((label, index) => (
-  { key: String(index + 1), text: capital(`${verb}${words(label)}`), pressed: pressed === label, run: () => run(label) }));
+const labelActions = (item, pressed, run) => DATA.labels[item.kind].slice(0, 9).map((label, index) => (
+  { key: String(index + 1), text: capital(words(label)), pressed: pressed === label, run: () => run(label) }));
 
 const CLOUDY = "cloudy";
 const cloudAction = (item, now, verdict) => item.kind === "morphology"
@@ -48,13 +48,13 @@ const cloudAction = (item, now, verdict) => item.kind === "morphology"
 
 function eventActions(item, now) {
   const real = now.verdict && now.verdict !== "rejected";
-  const label = [now.label, item.label, item.model_label].find((each) => each && each !== CLOUDY) ?? DATA.labels[item.kind][0];
+  const label = [now.label, item.label, item.model_label].find((each) => DATA.labels[item.kind].includes(each)) ?? DATA.labels[item.kind][0];
   const moveOnset = () => amend(item, { ...confirmed(item, label), corrected_time: framesOf(item)[view.frame] });
   return [
     { key: "a", text: "Accept", pressed: real, run: () => decide(item, confirmed(item, label)) },
     { key: "r", text: "Reject", pressed: now.verdict === "rejected", run: () => decide(item, { verdict: "rejected", label }) },
     cloudAction(item, now, "rejected"),
-    item.kind !== "arcs" && labelActions(item, "", real && now.label, (label) => decide(item, confirmed(item, label))),
+    item.kind !== "arcs" && labelActions(item, real && now.label, (label) => decide(item, confirmed(item, label))),
     item.kind === "substorms" && item.picture && { key: "o", text: "Onset at this frame", run: moveOnset },
   ];
 }
@@ -64,7 +64,7 @@ function sampleActions(item, now) {
   // A pass or a half hour with something in it stays in view, so that what the model missed can be marked.
   const yes = () => (eventsIn(item).length ? decide : amend)(item, seen(DATA.labels[item.kind][0]));
   return [
-    item.kind === "morphology" ? labelActions(item, "", now.label, (label) => decide(item, seen(label)))
+    item.kind === "morphology" ? labelActions(item, now.label, (label) => decide(item, seen(label)))
       : { key: "a", text: "Yes", pressed: now.verdict === "something_there", run: yes },
     { key: "r", text: "Nothing there", pressed: now.verdict === "nothing_there", run: () => decide(item, { verdict: "nothing_there", label: null }) },
     cloudAction(item, now, "nothing_there"),
@@ -74,8 +74,17 @@ function sampleActions(item, now) {
 function addActions(item) {
   if (!item.picture || isBlind(item)) return [];
   if (item.kind === "morphology") {
-    const { time, mlat, mlt } = item;
-    return list.tab === "browse" && labelActions(item, "add ", null, (label) => addEvent(item, { label, time, mlat, mlt }));
+    // A stretch has one state, so a second key changes what the first one said.
+    const { time, mlat, mlt } = item, mine = eventsIn(item).find((event) => isAdded(event) && event.start === item.start);
+    const say = (verdict, label) => {
+      if (mine) judge(mine, { verdict, label });
+      else addEvent(item, { label, time, mlat, mlt }, verdict);
+      choose(list.chosen + 1);
+    };
+    return list.tab === "browse" && [
+      labelActions(item, mine && standing(mine).label, (label) => say("added", label)),
+      { key: "r", text: "No aurora", run: () => say("rejected", null) }, { key: "c", text: "Cloud", run: () => say("rejected", CLOUDY) },
+    ];
   }
   const toggle = () => {
     view.adding = view.adding ? null : { prompt: PROMPTS[item.kind] };
@@ -96,7 +105,8 @@ function eventFacts(item) {
   const [near, far] = DATA.windows[item.kind] ?? [];
   const wind = item.imf_by == null ? "too few valid minutes"
     : `By ${fixed(item.imf_by)}, Bz ${fixed(item.imf_bz)} nT; clock ${fixed(item.clock_angle, 0)}°`;
-  const model = !item.model_label ? "did not find it" : `${words(item.model_label)}, confidence ${fixed(item.confidence, 2)}`;
+  const model = !item.model_label ? "did not find it" : `${words(item.model_label)}, confidence ${fixed(item.confidence, 2)}`
+    + (item.calibrated === false ? " (not calibrated on this camera)" : "");
   return [
     ["Place", `${fixed(item.mlat)}° MLAT, ${fixed(item.mlt)} MLT${item.side ? `, ${item.side}` : ""}`],
     ["Interval", `${clock(item.start)} to ${clock(item.end)} UT`],
@@ -110,7 +120,7 @@ function eventFacts(item) {
 
 function lookFacts(item) {
   const found = eventsIn(item).map(standing).map((event) => (
-    `${words(event.label)} at ${clock(event.time)}${event.verdict ? ` (${event.verdict})` : ""}`));
+    `${words(event.label ?? "no aurora")} at ${clock(event.time)}${event.verdict ? ` (${event.verdict})` : ""}`));
   return [!isBlind(item) && ["In the catalogue", found.join(", ") || "nothing"], ["Source", item.source_file, "wide"]];
 }
 
@@ -124,8 +134,8 @@ function drawColumns(item) {
 
 function redraw() {
   const item = chosen(), now = standing(item), isEvent = list.tab === "events";
-  const heading = isEvent ? capital(words(now.label ?? item.label))
-    : list.tab === "sample" ? QUESTIONS[item.kind](item) : `Observed ${item.kind === "arcs" ? "pass" : "stretch"}`;
+  const heading = isEvent ? capital(words(now.label ?? item.label ?? "no aurora"))
+    : list.tab === "sample" ? QUESTIONS[item.kind](item) : item.reason ? `Not observed: ${words(item.reason)}` : "Observed";
   replace(
     $("#title"), html("h2", {}, heading), html("p", {}, `${stamp(now.time)} UT · ${imager(item)}`),
     now.verdict && html("b", { class: now.verdict }, MARKS[now.verdict]),
