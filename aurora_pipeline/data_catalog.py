@@ -53,6 +53,7 @@ class Fisheye(Section):
     pixels_per_radian: float = Field(gt=0)
     north_deg: float = Field(description="Where geographic north lies, in degrees clockwise from the top")
     east: Literal["left", "right"] = Field(description="Where east lies once north is turned to the top")
+    frame: tuple[int, int] | None = Field(None, description="The rows and columns of the frames that it describes")
 
 
 class AngleMaps(Section):

@@ -1,10 +1,9 @@
 """The flows' parameters as the Prefect UI shows them. Choices come from `AURORA_CATALOG` and `AURORA_WORKSPACE`."""
 
 import os
-from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import Field, WithJsonSchema
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
 from ..data_catalog import DataCatalog, load_catalog
 from ..models.registry import stored_ids
@@ -20,29 +19,25 @@ PlatformName = Annotated[str, WithJsonSchema({"type": "string", "enum": _platfor
 ModelName = Annotated[str, WithJsonSchema({"type": "string", "enum": ["starter", *stored_ids(Workspace.at())]})]
 Format = Literal["parquet", "csv", "supermag", "hpevent", "votable"]
 
-Start = Annotated[datetime | None, Field(title="Start", description="Included. A time with no zone is UTC.")]
-End = Annotated[datetime | None, Field(title="End", description="Excluded. A time with no zone is UTC.")]
-Instruments = Annotated[
-    list[InstrumentName], Field(title="Instruments", description="None chosen: all that are enabled.")
-]
-Platforms = Annotated[
-    list[PlatformName], Field(title="Stations or satellites", description="None chosen: the data catalog's selection.")
-]
-Models = Annotated[list[ModelName], Field(title="Models", description="None chosen: each instrument's current model.")]
-Source = Annotated[
-    str | None, Field(title="Source folder", description="Read only the files here, with no network use.")
-]
-Cadence = Annotated[float | None, Field(title="Cadence (s)", description="Keep one frame in this many seconds.")]
-KeepRaw = Annotated[bool, Field(title="Keep raw files", description="Otherwise downloads are deleted once gridded.")]
-RefreshOmni = Annotated[bool, Field(title="Refresh OMNI", description="Ask again even for days that were complete.")]
-Formats = Annotated[list[Format], Field(title="Formats", description="Written to the workspace's exports folder.")]
-WriteReport = Annotated[
-    bool, Field(title="Write the report", description="The page for browsing and reviewing events.")
-]
-WorkspaceFolder = Annotated[str | None, Field(title="Workspace", description="Empty: the one that is being served.")]
-CatalogFile = Annotated[str | None, Field(title="Data catalog", description="Empty: the one that is being served.")]
+# Text, because the UI's date picker works in the browser's own time zone.
+Time = Annotated[str, BeforeValidator(lambda time: str(time or "")), Field(pattern=r"^\s*(\d{4}.*)?$")]
+Text = Annotated[str, BeforeValidator(lambda path: str(path or ""))]
+
+Start = Annotated[Time, Field(description="UTC, included: 2011-08-06 or 2011-08-06T10:30.")]
+End = Annotated[Time, Field(description="UTC, excluded.")]
+Instruments = Annotated[list[InstrumentName], Field(description="None chosen: all that are enabled.")]
+Platforms = Annotated[list[PlatformName], Field(description="Stations or satellites. None chosen: the catalog's.")]
+Models = Annotated[list[ModelName], Field(description="None chosen: each instrument's current model.")]
+Source = Annotated[Text, Field(description="A folder. Only its files are read, with no network use.")]
+Cadence = Annotated[float, Field(description="Keep one frame in this many seconds; 0 keeps all.")]
+KeepRaw = Annotated[bool, Field(description="Otherwise downloads are deleted once gridded.")]
+RefreshOmni = Annotated[bool, Field(description="Ask again even for days on which OMNI was complete.")]
+Formats = Annotated[list[Format], Field(description="Written to the workspace's exports folder.")]
+WriteReport = Annotated[bool, Field(description="Write the page for browsing and reviewing events.")]
+WorkspaceFolder = Annotated[Text, Field(description="A folder. Empty: the one that is being served.")]
+CatalogFile = Annotated[Text, Field(description="A data catalog. Empty: the one that is being served.")]
 
 
-def setting(workspace: str | None, catalog: str | None) -> tuple[Workspace, DataCatalog]:
+def setting(workspace: str, catalog: str) -> tuple[Workspace, DataCatalog]:
     """The workspace and the checked catalog that a flow was given, or else those of the environment."""
     return Workspace.at(workspace), checked_catalog(catalog or os.environ.get("AURORA_CATALOG"))

@@ -13,7 +13,7 @@ from ..pipeline.nightly import close_night, plan_night
 from ..pipeline.recovery import running
 from ..pipeline.request import Request
 from ..pipeline.summary import RunFailed, Summary
-from ..times import now, utc
+from ..times import now
 from . import forms, steps
 from .artifacts import leave_summary
 
@@ -25,13 +25,13 @@ def _name() -> str:
     what = ", ".join(given.get("instruments") or ["all instruments"])
     if flow_run.flow_name == "nightly":
         return f"night of {now():%Y-%m-%d}"
-    times = [f"{utc(given[key]):%Y-%m-%d %H:%M}".removesuffix(" 00:00") for key in ("start", "end") if given.get(key)]
+    times = [given[key] for key in ("start", "end") if given.get(key)]
     where = f"in {Path(given['source']).name}" if given.get("source") else ""
     # Prefect refuses these marks in names.
     return " ".join(filter(None, (what, " to ".join(times), where))).translate(dict.fromkeys(map(ord, "/%&><"), " "))
 
 
-def _process(requests: list[Request], workspace: str | None, catalog: str | None, refresh: bool = False) -> Summary:
+def _process(requests: list[Request], workspace: str, catalog: str, refresh: bool = False) -> Summary:
     summary = steps.ingest(requests, workspace, catalog)
     summary += steps.omni(requests, workspace, catalog, refresh)
     summary += steps.infer(requests, workspace, catalog)
@@ -47,17 +47,17 @@ def _close(summary: Summary) -> Summary:
 
 @flow(flow_run_name=_name, persist_result=False)
 def run(
-    start: forms.Start = None,
-    end: forms.End = None,
+    start: forms.Start = "",
+    end: forms.End = "",
     instruments: forms.Instruments = [],
     platforms: forms.Platforms = [],
-    source: forms.Source = None,
+    source: forms.Source = "",
     models: forms.Models = [],
-    cadence_s: forms.Cadence = None,
+    cadence_s: forms.Cadence = 0,
     keep_raw: forms.KeepRaw = True,
     refresh_omni: forms.RefreshOmni = False,
-    workspace: forms.WorkspaceFolder = None,
-    catalog: forms.CatalogFile = None,
+    workspace: forms.WorkspaceFolder = "",
+    catalog: forms.CatalogFile = "",
 ) -> Summary:
     """Fetch, georegister, classify and catalogue a range of time, or a folder."""
     place, sources = forms.setting(workspace, catalog)
@@ -71,14 +71,14 @@ def run(
 
 @flow(flow_run_name=_name, persist_result=False)
 def backfill(
-    start: forms.Start = None,
-    end: forms.End = None,
+    start: forms.Start = "",
+    end: forms.End = "",
     instruments: forms.Instruments = [],
     platforms: forms.Platforms = [],
-    cadence_s: forms.Cadence = None,
+    cadence_s: forms.Cadence = 0,
     keep_raw: forms.KeepRaw = False,
-    workspace: forms.WorkspaceFolder = None,
-    catalog: forms.CatalogFile = None,
+    workspace: forms.WorkspaceFolder = "",
+    catalog: forms.CatalogFile = "",
 ) -> Summary:
     """Work through a long range, publishing every 30 days of it and dropping downloads once they are gridded."""
     place, sources = forms.setting(workspace, catalog)
@@ -98,7 +98,7 @@ def backfill(
 
 @flow(flow_run_name=_name, persist_result=False)
 def nightly(
-    instruments: forms.Instruments = [], workspace: forms.WorkspaceFolder = None, catalog: forms.CatalogFile = None
+    instruments: forms.Instruments = [], workspace: forms.WorkspaceFolder = "", catalog: forms.CatalogFile = ""
 ) -> Summary:
     """Catch up with live cameras and folders, move on through closed archives, join late OMNI, refresh the outputs."""
     place, sources = forms.setting(workspace, catalog)
@@ -113,13 +113,13 @@ def nightly(
 
 @flow(flow_run_name=_name, persist_result=False)
 def reinfer(
-    start: forms.Start = None,
-    end: forms.End = None,
+    start: forms.Start = "",
+    end: forms.End = "",
     instruments: forms.Instruments = [],
     platforms: forms.Platforms = [],
     models: forms.Models = [],
-    workspace: forms.WorkspaceFolder = None,
-    catalog: forms.CatalogFile = None,
+    workspace: forms.WorkspaceFolder = "",
+    catalog: forms.CatalogFile = "",
 ) -> Summary:
     """Run the current models over cached grids, with no raw files and no network, and publish."""
     with running(forms.setting(workspace, catalog)[0]):

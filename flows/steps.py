@@ -18,21 +18,19 @@ from .runner import as_tasks
 
 
 @flow(flow_run_name="find, fetch and grid", persist_result=False)
-def ingest(requests: list[Request], workspace: str | None = None, catalog: str | None = None) -> Summary:
+def ingest(requests: list[Request], workspace: str = "", catalog: str = "") -> Summary:
     """Download or find raw files, and georegister those that are not cached."""
     return ingestion.ingest(requests, *forms.setting(workspace, catalog), each=as_tasks)
 
 
 @flow(flow_run_name="fetch solar wind", persist_result=False)
-def omni(
-    requests: list[Request], workspace: str | None = None, catalog: str | None = None, refresh: bool = False
-) -> Summary:
+def omni(requests: list[Request], workspace: str = "", catalog: str = "", refresh: bool = False) -> Summary:
     """Fetch OMNI for the days that have grids, and for earlier days on which it was incomplete."""
     return steps.fetch_omni(requests, *forms.setting(workspace, catalog), refresh)
 
 
 @flow(flow_run_name="run the models", persist_result=False)
-def infer(requests: list[Request], workspace: str | None = None, catalog: str | None = None) -> Summary:
+def infer(requests: list[Request], workspace: str = "", catalog: str = "") -> Summary:
     """Run each instrument's model over the cached grids that it has not seen."""
     return inference.infer(requests, *forms.setting(workspace, catalog), each=as_tasks)
 
@@ -41,8 +39,8 @@ def infer(requests: list[Request], workspace: str | None = None, catalog: str | 
 def export(
     formats: forms.Formats = ["csv", "supermag"],
     report: forms.WriteReport = True,
-    workspace: forms.WorkspaceFolder = None,
-    catalog: forms.CatalogFile = None,
+    workspace: forms.WorkspaceFolder = "",
+    catalog: forms.CatalogFile = "",
 ) -> Summary:
     """Publish the catalogues from detections, OMNI and verdicts; then write exports and the report."""
     place, sources = forms.setting(workspace, catalog)
@@ -53,23 +51,15 @@ def export(
 
 @flow(flow_run_name="train {model}, {recipe} recipe", persist_result=False)
 def train(
-    model: Annotated[Kind, Field(title="Model", description="LRCAISS, YOLOX-CBAM or EMPP + VPI.")] = "morphology",
-    data: Annotated[
-        list[str], Field(title="Data", description="Names of data sets, or paths. Empty: the model's default.")
-    ] = [],
-    recipe: Annotated[
-        Literal["fast", "paper"], Field(title="Recipe", description="Sized for a CPU, or as published.")
-    ] = "fast",
-    instrument: Annotated[
-        forms.InstrumentName | None, Field(title="Instrument", description="Use the model for this one alone.")
-    ] = None,
-    settings: Annotated[list[str], Field(title="Settings", description="Each as KEY=VALUE.")] = [],
-    seed: Annotated[int, Field(title="Seed", description="For the split, the first weights and augmentation.")] = 0,
-    promote: Annotated[
-        bool, Field(title="Promote", description="If it beats the current model on held-out data.")
-    ] = True,
-    workspace: forms.WorkspaceFolder = None,
-    catalog: forms.CatalogFile = None,
+    model: Annotated[Kind, Field(description="LRCAISS, YOLOX-CBAM or EMPP + VPI.")] = "morphology",
+    data: Annotated[list[str], Field(description="Names of data sets, or paths. Empty: the model's default.")] = [],
+    recipe: Annotated[Literal["fast", "paper"], Field(description="Sized for a CPU, or as published.")] = "fast",
+    instrument: Annotated[forms.InstrumentName | None, Field(description="Use the model for this one alone.")] = None,
+    settings: Annotated[list[str], Field(description="Each as KEY=VALUE.")] = [],
+    seed: Annotated[int, Field(description="For the split, the first weights and augmentation.")] = 0,
+    promote: Annotated[bool, Field(description="If it beats the current model on held-out data.")] = True,
+    workspace: forms.WorkspaceFolder = "",
+    catalog: forms.CatalogFile = "",
 ) -> training.Outcome:
     """Train a model, going on from a checkpoint if the same job was interrupted."""
     job = training.make_job(model, *forms.setting(workspace, catalog), data, recipe, instrument, settings, seed)

@@ -30,7 +30,9 @@ def until(condition, seconds=300, step_s=0.2):
 def background(command, log, **options):
     """A process that is killed, with its group, when the block ends."""
     with log.open("ab") as output:
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=output, start_new_session=True, **options)
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=output, stderr=output, start_new_session=True, **options
+        )
     try:
         yield process
     finally:

@@ -126,9 +126,11 @@ def _fisheye_lens(fisheye: Fisheye, shape: tuple[int, int], lat: float, lon: flo
     # The numbers are in pixels, so a frame of half or twice the size would be mapped, and wrongly.
     off_centre = np.abs(np.divide((fisheye.zenith_row, fisheye.zenith_column), shape) - 0.5)
     horizon = fisheye.pixels_per_radian * np.pi / 2
+    if fisheye.frame not in (None, shape):
+        return None
     if off_centre.max() > 0.45 or off_centre.min() > 0.2 or horizon < 0.2 * min(shape):
         return None
-    return Lens("fisheye", lat, lon, shape, fisheye_directions(shape, px, **fisheye.model_dump()))
+    return Lens("fisheye", lat, lon, shape, fisheye_directions(shape, px, **fisheye.model_dump(exclude={"frame"})))
 
 
 def station_site(entry: Instrument, platform: str) -> tuple[float, float]:

@@ -43,13 +43,13 @@ class Request:
     ) -> Self:
         """A request from what a user typed."""
         return cls(
-            None if start is None else utc(start),
-            None if end is None else utc(end),
+            utc(start) if start else None,
+            utc(end) if end else None,
             tuple(dict.fromkeys(name.strip().lower() for name in instruments or ())),
             tuple(name.strip().lower() for name in platforms or ()),
             Path(source).expanduser().resolve() if source else None,
             tuple(models),
-            cadence_s,
+            cadence_s or None,
             keep_raw,
         )
 

@@ -45,7 +45,7 @@ def train(
         from .. import steps
 
         show_log()
-        places = str(workspace.resolve()), str(catalog.resolve()) if catalog else None
+        places = str(workspace.resolve()), str(catalog.resolve()) if catalog else ""
         outcome = steps.train(kind.value, data or [], recipe.value, instrument, settings or [], seed, promote, *places)
     print(outcome)
     if not outcome.promoted:

@@ -24,9 +24,9 @@ def call_flow(name: str, workspace: Path, catalog: Path | None, **parameters: An
         from ...times import utc
         from .. import runs
 
-        given |= {key: utc(given[key]) for key in ("start", "end") if key in given}
+        given |= {key: utc(given[key]).isoformat() for key in ("start", "end") if key in given}
         try:
-            places = {"workspace": str(workspace.resolve()), "catalog": catalog and str(catalog.resolve())}
+            places = {"workspace": str(workspace.resolve()), "catalog": str(catalog.resolve()) if catalog else ""}
             summary = getattr(runs, name)(**places, **given)
         except RunFailed as failure:
             summary = failure.summary

@@ -15,7 +15,8 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.parametrize(
-    "arguments", [["run"], ["run", "--start", "yesterday", "--end", "today"], ["train", "clouds"], ["models", "undo", "arcs"]]
+    "arguments",
+    [["run"], ["run", "--start", "yesterday", "--end", "today"], ["train", "clouds"], ["models", "undo", "arcs"]],
 )
 def test_a_wrong_call_has_status_two(arguments, workspace):
     assert "Error" in aurora(*arguments, "--workspace", workspace.root, status=2)
@@ -43,4 +44,6 @@ def test_a_run_outlasts_a_dead_source_and_the_next_finishes_the_job(campaign, un
 def test_the_demo_finds_its_events_and_keeps_real_data_out(workspace, tmp_path):
     output = aurora("demo", "--workspace", workspace.root)
     assert "SIMULATED" in output and "Found 4 of 4 simulated events, with 0 false alarms" in output
-    assert "simulated events" in aurora("run", "--source", tmp_path, "--workspace", workspace.root, "--dry-run", status=2)
+    assert "simulated events" in aurora(
+        "run", "--source", tmp_path, "--workspace", workspace.root, "--dry-run", status=2
+    )

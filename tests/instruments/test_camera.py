@@ -8,6 +8,7 @@ from PIL import Image
 
 from aurora_pipeline.geometry.local_grid import camera_on_dial
 from aurora_pipeline.grids import read_grid, write_grid
+from aurora_pipeline.pictures import read_picture
 from tests.cameras import SODANKYLA, SODANKYLA_FRAME, batches_of, brightest_place, entry_with, grid_files
 
 SITE = {"lat": 69.0, "lon": 19.0}
@@ -197,3 +198,12 @@ def test_real_sodankyla_arc_follows_a_magnetic_latitude(samples, tmp_path):
     ridge = north.idxmax("mlat")
     assert ridge.min() > grid.zenith_mlat + 0.5
     assert np.ptp(ridge.values) < 0.7
+
+
+def test_a_fisheye_that_states_its_frame_maps_no_other_size(tmp_path):
+    first = save(tmp_path, "20200101_200000.png")
+    rows, columns = read_picture(first).shape
+    second = save(tmp_path, "20200101_200100.png", np.ones((rows * 5 // 4, columns * 5 // 4), np.uint8))
+    entry = camera(tmp_path, station={"fisheye": LENS | {"frame": [rows, columns]}})
+    checks = grid_files([first, second], entry, tmp_path).streams["white"].pointing_check
+    assert list(checks) == ["ok", "lens does not fit"]
