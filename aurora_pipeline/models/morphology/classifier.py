@@ -21,6 +21,7 @@ from .lrcaiss import Design, Lrcaiss
 
 CHUNK = 64
 BLANK_COUNTS = 3
+LIT_CORNERS_FACTOR = 1.4  # on strangeness: the descriptor sees only the disc, and would miss that there is none
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,11 @@ class Classifier:
         """The classes; a model that was shown nothing but aurora gets one for its absence, from the sky head."""
         return (*self.classes, NO_AURORA) if set(self.classes) <= set(self.auroral) else self.classes
 
+    @property
+    def px(self) -> int:
+        """The shorter side to which pictures are brought."""
+        return self.published.network.design.px if self.published else PX
+
     def __call__(self, pictures: Sequence[Array]) -> Judgement:
         """Judge whole pictures of any size and bit depth, grey or in colour."""
         parts = []
@@ -99,7 +105,7 @@ class Classifier:
         for name in set(self.classes) - set(self.auroral):
             if sky_of(name) in SKIES[len(VISIBLE) :]:  # a class such as OATH's "cloudy" is never "no aurora"
                 sky[label == name] = sky_of(name)
-        blank = _blank(discs)
+        blank, strangeness = _blank(discs), strangeness * np.where(_lit_corners(discs), LIT_CORNERS_FACTOR, 1)
         unknown = blank | (strangeness > 1)
         sky[unknown], label[unknown], probabilities[unknown] = UNKNOWN, UNKNOWN, np.nan
         sky[_saturated(discs) & ~blank] = "glare"
@@ -121,6 +127,11 @@ def _blank(discs: FloatArray) -> BoolArray:
     low, high = (each.ravel() for each in percentiles(discs, np.ones((PX, PX), bool), 1, 99))
     noise = np.abs(discs[:, 0, ::4, 2:] - discs[:, 0, ::4, :-2]).mean((1, 2))  # 1.13 sigma, where the range is 4.65
     return high - low <= np.maximum(5.5 * noise, BLANK_COUNTS)
+
+
+def _lit_corners(discs: FloatArray) -> BoolArray:
+    """Frames with no dark surround, such as ordinary photographs."""
+    return (percentiles(discs, radii(PX) > 1.15, 50)[0] > percentiles(discs, radii(PX) < 0.85, 10)[0]).ravel()
 
 
 def _saturated(discs: FloatArray) -> BoolArray:

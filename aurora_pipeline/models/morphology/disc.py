@@ -99,7 +99,7 @@ def stretch(discs: FloatArray) -> FloatArray:
 
 
 def above_dark(discs: FloatArray) -> FloatArray:
-    """Discs scaled from the dark level of their corners to their 99th percentile, so that faint contrast stays faint."""
+    """Discs scaled from their corners' dark level to their 99th percentile, so that faint contrast stays faint."""
     px = discs.shape[-1]
     (corners,), (low, high) = percentiles(discs, radii(px) > 1.2, 25), percentiles(discs, inside(px), 1, 99)
     return _scaled(discs, np.minimum(corners, low), high)

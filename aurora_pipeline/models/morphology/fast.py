@@ -22,9 +22,8 @@ log = logging.getLogger(__name__)
 FORMAT = 1  # of the checkpoints
 CHECKPOINT_FRAMES = 50
 MAX_ROWS = 30_000  # a larger set gets fewer looks, which keeps its vectors under half a gigabyte
-OTHER_WEIGHT = 0.5
 GLARE_EVERY = 8
-CLASS_SIZE, SKY_SIZE, TUNING_CENTRES = (192, 1800), (64, 1000), 600  # components and centres
+CLASS_SIZE, SKY_SIZE, TUNING_CENTRES = (160, 1800), (96, 1000), 600  # components and centres
 
 
 @dataclass(frozen=True)
@@ -86,25 +85,22 @@ def _looks(
 def _rows(frames: Frames, looks: Looks, chosen: BoolArray, names: Array, classes: Sequence[str]) -> Rows:
     """The chosen frames' looks whose name is one of the classes."""
     kept = chosen[looks.frame] & np.isin(names, classes)
-    frame, turned_only = looks.frame[kept], looks.look[kept] >= 0
-    labelled = frames.labels[frame] != ""
-    numbers = {name: number for number, name in enumerate(classes)}
+    frame, numbers = looks.frame[kept], {name: number for number, name in enumerate(classes)}
     targets = np.array([numbers[name] for name in names[kept]])
-    weights = np.where(turned_only, 1, OTHER_WEIGHT)
-    return Rows(looks.vectors[kept], targets, frames.nights[frame], turned_only & labelled, weights)
+    return Rows(looks.vectors[kept], targets, frame, frames.nights[frame], looks.look[kept] >= 0)
 
 
 def sky_rows(frames: Frames, looks: Looks, chosen: BoolArray) -> Rows:
     """What the sky head can learn from."""
-    rows = _rows(frames, looks, chosen, np.where(looks.look == -2, "glare", frames.skies[looks.frame]), SKIES)
-    return replace(rows, real=rows.weights == 1)
+    return _rows(frames, looks, chosen, np.where(looks.look == -2, "glare", frames.skies[looks.frame]), SKIES)
 
 
 def class_rows(frames: Frames, looks: Looks, chosen: BoolArray, classes: Sequence[str]) -> Rows:
     """What the class head can learn from. Frames that have only a sky state show it more skies without aurora."""
     sky_only = (frames.labels == "") & (frames.skies != "aurora")
     names = np.where((looks.look == -2) | sky_only[looks.frame], NO_AURORA, frames.labels[looks.frame])
-    return _rows(frames, looks, chosen, names, classes)
+    rows = _rows(frames, looks, chosen, names, classes)
+    return replace(rows, real=rows.real & (frames.labels[rows.frames] != ""))
 
 
 def new_head(rows: Rows, classes: int, size: tuple[int, int], seed: int) -> KernelHead:

@@ -74,12 +74,12 @@ def _night_sky(sky: FloatArray, backdrops: Sequence[FloatArray], rng: np.random.
     return sky
 
 
-def _recorded(sky: FloatArray, rng: np.random.Generator) -> FloatArray:
+def _recorded(sky: FloatArray, most_noise: float, rng: np.random.Generator) -> FloatArray:
     """A sky as a detector and a file would keep it."""
     sky = sky / max(float(np.percentile(sky[inside(PX)], 99)), 1e-6)
     if rng.random() < 0.6:
         sky = sky * _horizon(rng)
-    sky = sky + rng.standard_normal(sky.shape, np.float32) * _between(rng, 0.001, 0.025)
+    sky = sky + rng.standard_normal(sky.shape, np.float32) * _between(rng, 0.001, most_noise)
     if rng.random() < 0.3:
         sky = ndimage.gaussian_filter(sky, rng.uniform(0.4, 0.8))
     if rng.random() < 0.3:  # stretched before it was saved
@@ -102,11 +102,11 @@ def other_look(
         sky = sky + _twilight(rng, _between(rng, 0.05, 0.35)) * _between(rng, 0.5, 2 if aurora else 15)
     for _ in range(rng.poisson(0.3)):
         sky = sky + _lamp(rng, rng.uniform(0.92, 1.05), _between(rng, 0.01, 0.1)) * rng.uniform(0.1, 0.6)
-    return _recorded(sky, rng)
+    return _recorded(sky, 0.15 if covered else 0.035, rng)  # cloud without a Moon is very dark
 
 
 def washed_out(disc: FloatArray, rng: np.random.Generator) -> FloatArray:
     """The sky under twilight so bright that neither aurora nor stars would show."""
     glow = _twilight(rng, _between(rng, 0.4, 1.5))
     glow = np.minimum(glow, np.percentile(glow[inside(PX)], rng.uniform(55, 95)))
-    return _recorded(_other_lens(disc, rng) * 0.01 + glow / glow.max() + rng.uniform(0.05, 0.5), rng)
+    return _recorded(_other_lens(disc, rng) * 0.01 + glow / glow.max() + rng.uniform(0.05, 0.5), 0.02, rng)

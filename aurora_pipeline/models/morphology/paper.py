@@ -30,12 +30,12 @@ def _images(pictures: Sequence[Array] | Array, px: int, colour: bool = False) ->
 
 
 @torch.no_grad()
-def prepared(pictures: Array, design: Design, lesson: Lesson) -> tuple[Tensor, ...]:
+def prepared(pictures: Array, design: Design, lesson: Lesson, seed: int) -> tuple[Tensor, ...]:
     """What training reads of each picture: its stretched disc, or the moments that a frozen backbone gives it."""
     images = _images(pictures, design.px, design.colour)
     if not lesson.freeze_backbone:
         return (torch.cat([image.half() for image in images]),)
-    torch.manual_seed(0)  # as in `trained`, for a backbone that is not pretrained
+    torch.manual_seed(seed)  # as in `trained`, for a backbone that is not pretrained
     network = Lrcaiss(design, 2, lesson.pretrained).for_inference()
     return tuple(torch.cat(each) for each in zip(*map(network.moments, images), strict=True))
 
@@ -49,10 +49,11 @@ def trained(
     inputs: Sequence[Tensor], targets: Array, classes: int, design: Design, lesson: Lesson, seed: int, checkpoint: Path
 ) -> Lrcaiss:
     """LRCAISS trained on prepared pictures, resuming from the checkpoint if there is one."""
-    torch.manual_seed(0 if lesson.freeze_backbone and not lesson.pretrained else seed)
+    torch.manual_seed(seed)
     network = Lrcaiss(design, classes, lesson.pretrained)
     network.backbone.requires_grad_(not lesson.freeze_backbone)
-    optimizer = torch.optim.Adam([each for each in network.parameters() if each.requires_grad], lesson.learning_rate)
+    learning = [each for each in network.parameters() if each.requires_grad]
+    optimizer = torch.optim.Adam(learning, lesson.learning_rate, fused=True)
     everything = (*inputs, torch.from_numpy(targets))
 
     def batches(_epoch: int, rng: np.random.Generator) -> Iterator[list[Tensor]]:

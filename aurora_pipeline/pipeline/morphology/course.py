@@ -17,6 +17,7 @@ from ...models.morphology.disc import cut_disc
 from ...models.morphology.frames import Frames
 from ...models.morphology.kernel import best_temperature
 from ...models.morphology.labels import SKIES, sky_of
+from ...models.morphology.lrcaiss import Design
 from ...models.registry import Registry
 from ...workspace import cache_key
 from ..kinds import Job
@@ -73,8 +74,12 @@ class Course:
         return fast.describe_looks(self.frames, self._descriptor, turns, others, self.job.seed, self.job.checkpoints)
 
     @cached_property
+    def _design(self) -> Design:
+        return self.options.design(coloured=any(picture.ndim == 3 for picture in self.frames.pictures))
+
+    @cached_property
     def _inputs(self) -> tuple[Tensor, ...]:
-        return paper.prepared(self.frames.pictures, self.options.design, self.options.lesson)
+        return paper.prepared(self.frames.pictures, self._design, self.options.lesson, self.job.seed)
 
     def fit(self, chosen: BoolArray) -> Classifier:
         """A model that has seen only the chosen frames."""
@@ -95,7 +100,7 @@ class Course:
         classes, inputs = self.frames.classes, [each[torch.from_numpy(chosen)] for each in self._inputs]
         targets = np.searchsorted(classes, self.frames.labels[chosen].astype(str))
         checkpoint = self.job.checkpoints / f"lrcaiss-{cache_key(self.frames.digests[chosen].tolist())}.pt"
-        design, lesson = self.options.design, self.options.lesson
+        design, lesson = self._design, self.options.lesson
         return Published(paper.trained(inputs, targets, len(classes), design, lesson, self.job.seed, checkpoint))
 
     @torch.no_grad()

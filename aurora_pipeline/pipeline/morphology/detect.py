@@ -26,6 +26,7 @@ def detect(grid: xr.Dataset, model: Model, entry: Instrument) -> dict[str, pd.Da
         said = classifier([images[index] for index in dark])
         label[dark], sky[dark] = said.label, said.sky
         numbers[dark] = np.column_stack([said.confidence, said.strangeness, said.probabilities])
+    sharp_enough = min(grid["image"].shape[1:3]) >= classifier.px  # enlarged frames lack the texture that it learned
     frames = {
         "time": times,
         "source_file": grid["source_file"].values,
@@ -37,7 +38,7 @@ def detect(grid: xr.Dataset, model: Model, entry: Instrument) -> dict[str, pd.Da
         "label": pd.array(label, dtype="string"),
         "sky": sky,
         **dict(zip(["confidence", "strangeness", *names], numbers.T, strict=True)),
-        "calibrated": grid.attrs["platform"] in model.card.config["calibrated_on"],
+        "calibrated": sharp_enough and grid.attrs["platform"] in model.card.config["calibrated_on"],
         "sun_elevation": sun.astype(np.float32),
         "moon_elevation": moon_elevation(lat, lon, times).astype(np.float32),
         "pointing_check": grid["pointing_check"].values,

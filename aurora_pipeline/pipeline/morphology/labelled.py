@@ -11,13 +11,13 @@ import pandas as pd
 
 from ...archive.client import Client
 from ...arrays import Array
-from ...catalogue.verdicts import reviewed
+from ...catalogue.verdicts import CLOUDY, reviewed
 from ...errors import InputError, UsageError
 from ...grids import find_grids, open_grid, stream_of
 from ...models.morphology.descriptor import PX
 from ...models.morphology.disc import without_idle_planes
 from ...models.morphology.frames import Frames
-from ...models.morphology.labels import SKIES, UNKNOWN, sky_of
+from ...models.morphology.labels import SKIES, UNKNOWN, quiet_class
 from ...pictures import read_picture, reduce_picture
 from ...tables import read_table
 from ..kinds import Job
@@ -120,18 +120,21 @@ def _objects(pictures: Sequence[Array]) -> Array:
     return np.fromiter(pictures, object, len(pictures))
 
 
-def _verdict_rows(job: Job, quiet: str) -> pd.DataFrame:
+def _verdict_rows(job: Job, classes: Sequence[str]) -> pd.DataFrame:
     """A few frames of each reviewed event or sample, from the grids."""
     verdicts, rows = reviewed(job.workspace, "morphology"), []
+    quiet = quiet_class(classes)
     for each in verdicts.to_dict("records"):
         label = quiet if each["verdict"] in ("rejected", "nothing_there") else each["label"]
         if pd.isna(label) or job.instrument not in (None, each["instrument"]):
             continue
+        sky = CLOUDY if label == CLOUDY else ""
+        label = quiet if sky and label not in classes else label
         found = _frames_of(each, job)
         if not found:
             log.warning("no grid holds the frames of the verdict on %s at %s", each["platform"], each["time"])
-        rows += [{"label": label, "station": each["platform"], "time": t, "picture": p} for t, p in found]
-    table = pd.DataFrame(rows, columns=["label", "station", "time", "picture"]).assign(sky="", night="")
+        rows += [{"label": label, "sky": sky, "station": each["platform"], "time": t, "picture": p} for t, p in found]
+    table = pd.DataFrame(rows, columns=["label", "sky", "station", "time", "picture"]).assign(night="")
     return table.astype({"time": "datetime64[ms]"})
 
 
@@ -163,9 +166,9 @@ def _one_spelling(labels: pd.Series, known: Sequence[str]) -> pd.Series:
 
 
 def labelled_frames(
-    job: Job, options: Options, names: Sequence[str], px: int = PX, classes: Sequence[str] = (), quiet: str = ""
+    job: Job, options: Options, names: Sequence[str], px: int = PX, classes: Sequence[str] = ()
 ) -> tuple[Frames, str]:
-    """The frames of the named sets, and a description of them. `quiet` is the label of a rejected event."""
+    """The frames of the named sets, and a description of them. `classes` are those of a model to be tuned."""
     parts, words = [], []
     for name in dict.fromkeys(names):
         if name == VERDICTS:
@@ -180,13 +183,10 @@ def labelled_frames(
         title = PUBLISHED[name.lower()].credit if name.lower() in PUBLISHED else Path(name).resolve().name
         words.append(f"{count} frames of {title}" + (f" ({len(faults)} more could not be read)" if faults else ""))
         parts.append(rows)
-    if VERDICTS in names:
-        quiet_here = [
-            label for part in parts for label in part["label"].unique() if label and sky_of(label) in ("", "clear")
-        ]
-        if len(rows := _verdict_rows(job, min(quiet_here, key=lambda label: "moon" in label, default=quiet))):
-            words.append(f"{len(rows)} frames from reviewers' verdicts")
-            parts.append(rows)
+    known = [*classes, *(label for part in parts for label in part["label"].unique())]
+    if VERDICTS in names and len(rows := _verdict_rows(job, known)):
+        words.append(f"{len(rows)} frames from reviewers' verdicts")
+        parts.append(rows)
     if not parts:
         raise UsageError("there are no verdicts on frames to learn from; `aurora report` and `aurora review` make them")
     rows = pd.concat(parts, ignore_index=True)

@@ -13,7 +13,6 @@ from ...models.morphology.classifier import Classifier, load_classifier
 from ...models.morphology.descriptor import PX
 from ...models.morphology.frames import Frames
 from ...models.morphology.kernel import INNER_FOLDS
-from ...models.morphology.labels import NO_AURORA
 from ...models.registry import Card, Model
 from ..kinds import Job, Trained
 from ..train import current_model
@@ -32,9 +31,7 @@ MIN_CALIBRATION_FRAMES = 50  # of one station
 def _frames(
     job: Job, options: Options, names: tuple[str, ...], px: int, model: Classifier | None
 ) -> tuple[Frames, str]:
-    classes = model.labels if model else ()
-    quiet = [name for name in classes if model and name not in model.auroral and name in (NO_AURORA, "clear")]
-    frames, words = labelled_frames(job, options, names, px, classes, (*quiet, NO_AURORA)[0])
+    frames, words = labelled_frames(job, options, names, px, model.labels if model else ())
     if model:  # it knows which of its own classes are aurora
         frames = replace(frames, skies=np.where(np.isin(frames.labels, model.auroral), "aurora", frames.skies))
     return with_implied_skies(frames, job, options), words

@@ -8,7 +8,6 @@ import pandas as pd
 from ...data_catalog import DataCatalog
 from ...errors import InputError, Skipped, UsageError
 from ...models.morphology.classifier import CHUNK, load_classifier
-from ...models.morphology.descriptor import PX
 from ...models.registry import Model
 from ...pictures import read_picture, reduce_picture
 from .listings import pictures_in
@@ -30,13 +29,13 @@ def classify_files(
     A file's station comes from its name; failing that, it is taken to be one of `stations`.
     """
     classifier, paths = load_classifier(model), list(dict.fromkeys(_files(places)))
-    px, trusted = model.card.config.get("design", {}).get("px", PX), set(model.card.config["calibrated_on"])
+    trusted = set(model.card.config["calibrated_on"])
     tables, skipped = [], []
     for start in range(0, len(paths), CHUNK):
         pictures = {}
         for path in paths[start : start + CHUNK]:
             try:
-                pictures[path] = reduce_picture(read_picture(path), px)
+                pictures[path] = reduce_picture(read_picture(path), classifier.px)
             except InputError as error:
                 skipped.append(Skipped(error.file, error.cause))
         if pictures:

@@ -40,7 +40,7 @@ class Options(Section):
     second_order: bool = Design.second_order
     hidden: int = Field(Design.hidden, ge=2, le=4096)
     px: int = Field(Design.px, ge=32, le=512)
-    colour: bool = Design.colour
+    colour: bool | None = None  # by default, if the pictures have it
     epochs: int = Field(Lesson.epochs, ge=1)
     learning_rate: float = Field(Lesson.learning_rate, gt=0, le=1)
     batch: int = Field(Lesson.batch, ge=1)
@@ -73,10 +73,10 @@ class Options(Section):
         if recipe == "fast" and (idle := sorted(self.model_fields_set & PAPER_ONLY)):
             raise UsageError(f"only the paper recipe has {', '.join(idle)}; the fast one is solved in one step")
 
-    @property
-    def design(self) -> Design:
-        """The paper recipe's network."""
-        return Design(**{each.name: getattr(self, each.name) for each in fields(Design)})
+    def design(self, coloured: bool) -> Design:
+        """The paper recipe's network, for pictures that are `coloured` or not."""
+        given = {each.name: getattr(self, each.name) for each in fields(Design)}
+        return Design(**given | {"colour": coloured if self.colour is None else self.colour})
 
     @property
     def lesson(self) -> Lesson:

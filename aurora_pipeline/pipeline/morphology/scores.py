@@ -94,9 +94,8 @@ def describe(result: dict[str, Any]) -> str:
             f"{baseline['name']}: accuracy {_shown(baseline, 'accuracy')}   macro F1 {_shown(baseline, 'macro_f1')}"
         )
     for run in result.get("seeds", ()):
-        lines.append(
-            f"seed {run['seed']}: {run['accuracy']:.3f}, against {run['copied_label']:.3f} for copying the nearest training frame's label"
-        )
+        copying = f"{run['copied_label']:.3f} for copying the nearest training frame's label"
+        lines.append(f"seed {run['seed']}: {run['accuracy']:.3f}, against {copying}")
     lines.append(f"calibration error {_shown(result, 'calibration_error')}")
     if sky := result.get("sky"):
         lines.append(
@@ -104,9 +103,8 @@ def describe(result: dict[str, Any]) -> str:
         )
     lines += ["", f"{'class':<14}{'frames':>6}  {'precision':<22}{'recall':<22}F1"]
     for name, each in result["classes"].items():
-        lines.append(
-            f"{name:<14}{each['frames']:>6}  {_shown(each, 'precision'):<22}{_shown(each, 'recall'):<22}{_shown(each, 'f1')}"
-        )
+        measures = "".join(f"{_shown(each, measure):<22}" for measure in ("precision", "recall", "f1"))
+        lines.append(f"{name:<14}{each['frames']:>6}  {measures}".rstrip())
     confusion = result["confusion"]
     lines += ["", "truth \\ said  " + "".join(f"{name:>13}" for name in confusion["said"])]
     for name, counts in zip(confusion["truth"], confusion["counts"], strict=True):
