@@ -27,5 +27,9 @@ lint: install
 acceptance: install
 	$(BIN)/pytest -m acceptance -s
 
-bench: install
-	$(BIN)/python -m benchmarks
+# The peer goes in a folder of its own, so that it changes no version that the pipeline uses.
+$(VENV)/peers: | install
+	$(BIN)/pip install --quiet --no-deps --target $@ pyucalgarysrs opencv-python-headless texttable
+
+bench: install $(VENV)/peers
+	PYTHONPATH=$(VENV)/peers $(BIN)/python -m benchmarks

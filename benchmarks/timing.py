@@ -1,8 +1,12 @@
 """What a benchmark reports. Each module has `comparisons(samples: Path) -> Iterator[Comparison]`."""
 
+import resource
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -25,3 +29,14 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def peak_mb() -> float:
+    """The most memory that this process, or any one of its finished children, has held."""
+    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+
+
+def measure(name: str, samples: Path) -> tuple[list[Comparison], float]:
+    """A module's rows, and the peak memory of ours and the baselines together."""
+    return list(import_module(f"{__package__}.{name}").comparisons(samples)), peak_mb()

@@ -62,7 +62,7 @@ def as_tasks(works: Iterable[Work]) -> Iterator[tuple[Work, Summary]]:
     works = chain(ahead, works)
     if address := os.environ.get("AURORA_CLUSTER"):
         finished = _submitted(works, *_dask_runner(address))
-    elif worth_workers and (count := worker_count()) > 1:
+    elif (worth_workers or "AURORA_WORKERS" in os.environ) and (count := worker_count()) > 1:
         finished = _submitted(works, ProcessPoolTaskRunner(count, initializer=start_worker), count)
     else:
         finished = ((work, attempt(work.title, partial(batch, work.title, work.do))) for work in works)

@@ -1,12 +1,17 @@
 import os
 import sys
 import threading
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, suppress
+from datetime import timedelta
+from itertools import product
 
+import numpy as np
 import psutil
 import pytest
 
-from tests.campaign import RANGE, archives, assert_same_catalogues, aurora
+from aurora_pipeline.simulate.allsky import write_minute
+from tests.campaign import AURORA, RANGE, START, archives, assert_same_catalogues, aurora
 from tests.processes import background, free_port
 
 
@@ -36,4 +41,50 @@ def test_a_dask_cluster_gives_the_catalogue_of_a_local_run(kill, campaign, undis
         places = ["--workspace", workspace.root, "--catalog", served.write_catalog(tmp_path / "catalog.yaml")]
         aurora("run", *RANGE, *places, env=os.environ | {"AURORA_CLUSTER": address})
         assert sum(each.poll() is not None for each in workers) == kill
+    assert_same_catalogues(workspace.root, undisturbed.root)
+
+
+def write_nights(folder, nights, minutes):
+    """So many minutes of frames in each of two hours a night, laid out as the archive."""
+    rng = np.random.default_rng(0)
+    pictures = list(rng.normal(3000, 30, (20, 256, 256)).astype(np.uint16))
+    for night, hour, minute in product(range(nights), range(2), range(minutes)):
+        write_minute(folder / "themis", pictures, START + timedelta(days=night, hours=hour, minutes=minute))
+
+
+def peak_of_any_process(command, log):
+    """The most memory that the command or any one of its children held, and the most workers seen."""
+    peak = workers = 0
+    with background(command, log, env=os.environ | {"AURORA_WORKERS": "2"}) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
+                peak = max(peak, *(each.memory_info().rss for each in family))
+                workers = max(workers, sum("spawn_main" in " ".join(each.cmdline()) for each in family))
+            time.sleep(0.05)
+        assert process.returncode == 0, log.read_text()
+    return peak, workers
+
+
+@pytest.mark.acceptance
+def test_a_backfill_ten_times_as_long_takes_the_same_memory(tmp_path):
+    write_nights(tmp_path, nights=10, minutes=60)
+    peaks = []
+    with archives(tmp_path) as served:
+        for nights in (1, 10):
+            span = ["--start", START.date(), "--end", START.date() + timedelta(days=nights), "--instrument", "themis"]
+            places = ["--workspace", tmp_path / f"w{nights}", "--catalog", served.write_catalog(tmp_path / "c.yaml")]
+            peak, workers = peak_of_any_process([AURORA, "backfill", *span, *places], tmp_path / "log")
+            assert workers == 2 and len(list((tmp_path / f"w{nights}").rglob("*.nc"))) == 2 * nights
+            peaks.append(peak)
+    print(f"Peak memory of any one process: {peaks[0] / 1e6:.0f} MB, and {peaks[1] / 1e6:.0f} MB for ten times as long")
+    assert peaks[1] < min(1.2 * peaks[0], 2e9)
+
+
+def test_worker_processes_give_the_catalogue_of_a_local_run(campaign, undisturbed, workspace, tmp_path):
+    with archives(campaign) as served:
+        places = ["--workspace", workspace.root, "--catalog", served.write_catalog(tmp_path / "catalog.yaml")]
+        _, workers = peak_of_any_process([AURORA, "run", *RANGE, *places], tmp_path / "log")
+    assert workers == 2
+    assert "Traceback" not in (tmp_path / "log").read_text()
     assert_same_catalogues(workspace.root, undisturbed.root)
