@@ -19,10 +19,10 @@ def any_time(rng, month):
     return datetime(1997, 1, 1) + timedelta(days=int(30 * month), seconds=int(rng.integers(86400)))
 
 
-def test_onsets_seen_in_time_land_within_a_degree_for_both_detectors_and_mirrored_days_are_refused(tmp_path):
-    rng, truths = np.random.default_rng(100), []
+def test_onsets_land_within_a_degree_for_both_detectors_and_mirrored_days_are_refused(tmp_path):
+    rng, truths = np.random.default_rng(300), []
     for index, (_, detector, hemisphere) in enumerate(product(range(3), ("primary", "secondary"), "NS")):
-        campaign = Campaign(any_time(rng, index), 32, (rng.uniform(10, 14),), detector, hemisphere, seed=100 + index)
+        campaign = Campaign(any_time(rng, index), 32, (rng.uniform(10, 14),), detector, hemisphere, seed=300 + index)
         observation = Observation(campaign)
         observation.write(tmp_path / "raw")
         truths.append(observation.truth())
@@ -34,9 +34,7 @@ def test_onsets_seen_in_time_land_within_a_degree_for_both_detectors_and_mirrore
     events = pd.read_parquet(tmp_path / "w/catalogue/substorms")
     late_s, astray_deg = onset_errors(events, pd.concat(truths)).T
     print(f"\nlate by {late_s.round()} s, astray by {astray_deg.round(2)} degrees")
-    assert len(events) == 12
-    # While other filters are in, an onset goes unseen for up to 157 s, and has moved by the time that it is found.
-    assert astray_deg[late_s < 60].max() < 1 and np.median(astray_deg) < 1 and astray_deg.max() < 2
+    assert len(events) == 12 and astray_deg.max() < 1
     assert " ".join((done.stdout + done.stderr).split()).count("rows mirrored") == 2
     assert not list((tmp_path / "w/grids").rglob("*199802*.nc"))
 
