@@ -54,10 +54,13 @@ def _codes(old: pd.DataFrame, new: pd.DataFrame, names: tuple[str, ...]) -> list
     return np.split(codes, [len(old)])
 
 
-def _keys(events: pd.DataFrame, stream: Array, label: Array) -> Keys:
-    times = {name: events[name].fillna(events["time"]).to_numpy("datetime64[ms]").astype(np.int64) for name in TIMES}
-    places = {name: events[name].to_numpy(float, na_value=np.nan) for name in ("mlat", "mlt")}
-    return {name: each + stream * STREAM_STRIDE_MS for name, each in times.items()} | places | {"label": label}
+def _keys(events: pd.DataFrame, stream: Array, kind: str) -> Keys:
+    """The numbers that place an event: a point by its time and position, an interval by its ends."""
+    keys = {name: events[name].to_numpy(float, na_value=np.nan) for name in ("mlat", "mlt") if kind in SHIFT_MS}
+    for name in ("time",) if kind in SHIFT_MS else ("start", "end"):
+        times = events[name].fillna(events["time"]).to_numpy("datetime64[ms]")
+        keys[name] = times.astype(np.int64) + stream * STREAM_STRIDE_MS
+    return keys
 
 
 def _distinct(hashes: Array) -> Array:
@@ -67,7 +70,7 @@ def _distinct(hashes: Array) -> Array:
 
 
 def _signature(keys: Keys) -> Array:
-    hashes = np.zeros(len(keys["time"]), dtype=np.uint64)
+    hashes: Array = np.zeros(1, dtype=np.uint64)
     for each in keys.values():
         hashes = pd.util.hash_array(hashes ^ pd.util.hash_array(np.nan_to_num(each)))
     return _distinct(hashes)
@@ -94,8 +97,8 @@ def _candidates(old: Keys, new: Keys, kind: str) -> tuple[Array, Array]:
 def _costs(old: Keys, new: Keys, kind: str, i: Array, j: Array) -> Array:
     """How unlike each pair is; infinite where they cannot be one event."""
     if kind == "arcs":
-        (x, y), (u, v) = to_xy(old["mlat"], old["mlt"]), to_xy(new["mlat"], new["mlt"])
-        distance = np.hypot(x[i] - u[j], y[i] - v[j])
+        (x, y), (u, v) = to_xy(old["mlat"][i], old["mlt"][i]), to_xy(new["mlat"][j], new["mlt"][j])
+        distance = np.hypot(x - u, y - v)
         return np.where(distance <= ARC_SHIFT_DEG, distance, np.inf)
     if kind == "substorms":
         apart = np.nan_to_num(np.abs(mlt_difference(old["mlt"][i], new["mlt"][j]))) / ONSET_SHIFT_H
@@ -110,7 +113,7 @@ def _costs(old: Keys, new: Keys, kind: str, i: Array, j: Array) -> Array:
 
 
 def _closest_first(i: Array, j: Array, costs: Array) -> tuple[Array, Array]:
-    order = np.lexsort((j, i, costs))[: np.isfinite(costs).sum()]
+    order = np.lexsort((j, i, costs))
     i, j = i[order], j[order]
     taken = [(i[:0], j[:0])]
     while len(i):
@@ -131,17 +134,26 @@ def match(old: pd.DataFrame, new: pd.DataFrame, kind: str) -> tuple[Array, Array
     """Positions in two tables of the rows that are the same event, one to one."""
     if old.empty or new.empty:
         return np.array([], dtype=int), np.array([], dtype=int)
-    before, after = map(_keys, (old, new), _codes(old, new, STREAM), _codes(old, new, ("label",)))
+    before, after = map(_keys, (old, new), _codes(old, new, STREAM), (kind, kind))
+    if kind not in SHIFT_MS:
+        before["label"], after["label"] = _codes(old, new, ("label",))
+    pa.default_memory_pool().release_unused()
     # On a rerun nearly every event is just as it was, and needs no search.
     same = pd.Index(_signature(before)).get_indexer(_signature(after))
     kept_new = np.flatnonzero(same >= 0)
     kept_old = same[kept_new]
     rest_old, rest_new = _others(len(old), kept_old), _others(len(new), kept_new)
     before = {name: each[rest_old] for name, each in before.items()}
-    after = {name: each[rest_new] for name, each in after.items()}
-    i, j = _candidates(before, after, kind)
-    i, j = _closest_first(i, j, _costs(before, after, kind, i, j))
-    return np.concatenate([kept_old, rest_old[i]]), np.concatenate([kept_new, rest_new[j]])
+    pairs = []
+    for rows in np.array_split(rest_new, len(rest_new) // BLOCK_ROWS + 1):
+        block = {name: each[rows] for name, each in after.items()}
+        i, j = _candidates(before, block, kind)
+        costs = _costs(before, block, kind, i, j)
+        possible = np.isfinite(costs)
+        pairs.append((rest_old[i[possible]], rows[j[possible]], costs[possible]))
+    del before, after
+    i, j = _closest_first(*map(np.concatenate, zip(*pairs, strict=True)))
+    return np.concatenate([kept_old, i]), np.concatenate([kept_new, j])
 
 
 def _digits(numbers: Array, width: int) -> pa.Array:

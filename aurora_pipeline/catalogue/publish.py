@@ -4,7 +4,6 @@ Each file is replaced in one move and records what it was made from, so a kill a
 and the next call knows what is left to do.
 """
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from itertools import groupby
@@ -24,7 +23,8 @@ from ..omni.join import months_read, with_history
 from ..workspace import PARTIAL_SUFFIX, SOFTWARE_VERSION, Workspace, atomic, cache_key, file_stamp
 from . import detections, ids, verdicts
 from .columns import KINDS, derivation_for
-from .read import ABOUT, FORMAT, about, catalogue_path, omni_settings
+from .formats import write_parquet
+from .read import FORMAT, about, catalogue_path, omni_settings
 from .schema import CATALOGUES, KIND, arrow_schema, columns_of, conform
 
 GROUP_ROWS = 25_000
@@ -41,11 +41,8 @@ class Published:
 
 
 def _write(path: Path, schema: pa.Schema, parts: Iterable[pa.Table], record: dict[str, Any]) -> None:
-    schema = schema.with_metadata({ABOUT: json.dumps(record)})
-    repeating = [each.name for each in schema if each.type == pa.string() and each.name != "event_id"]
-    with atomic(path) as partial, pq.ParquetWriter(partial, schema, use_dictionary=repeating) as writer:
-        for part in parts:
-            writer.write_table(part)
+    with atomic(path) as partial, partial.open("wb") as file:
+        write_parquet(file, schema, parts, record)
 
 
 def _stamp(path: Path) -> str | None:
@@ -120,14 +117,13 @@ class _Publisher:
             return None, [Skipped(**each) for each in last["skipped"]]
 
         found, watched, skipped = self._derive(months)
-        coverage = _stacked(watched, coverage_schema)
-        _write(self.coverage_path, coverage_schema, self._with_omni(coverage, coverage_schema), record)
-        omni_months = months_read(coverage["time"])
-        events = _stacked(found, schema)
-        del found, watched, coverage
-        pa.default_memory_pool().release_unused()
+        events, coverage = _stacked(found, schema), _stacked(watched, coverage_schema)
+        del found, watched
         events["event_id"], fresh = ids.assign(events, self.kind, self.workspace)
         pa.default_memory_pool().release_unused()
+        _write(self.coverage_path, coverage_schema, self._with_omni(coverage, coverage_schema), record)
+        omni_months = months_read(coverage["time"])
+        del coverage
         minted = pa.array(events["event_id"][fresh]) if judged else None
         # A reviewer's rows bring values of their own, which categories would refuse.
         events = events.astype(dict.fromkeys(events.select_dtypes("category"), object))

@@ -103,6 +103,8 @@ def _numbers(cells: pd.Series) -> pd.Series:
 
 def one_minute_table(times: pd.Series, values: Mapping[str, pd.Series]) -> pd.DataFrame:
     """Values without their fills, indexed by the start of their minute."""
+    if times.isna().any():
+        raise ValueError(f"data row {times.isna().argmax() + 1} has no time")
     index = pd.DatetimeIndex(times, name="time").floor("min").as_unit("ms")
     steps = np.diff(np.unique(index.asi8 // 60_000))
     if len(steps) > 1 and not (steps % 5).any():
@@ -158,8 +160,6 @@ def _read_reply(text: str, asked: Sequence[dict[str, Any]]) -> pd.DataFrame:
             numbers = _numbers(cells[position])
             values[HAPI_NAMES[parameter["name"]]] = numbers.mask(numbers == float(parameter.get("fill") or "nan"))
     times = pd.to_datetime(cells[0].astype(str), format="ISO8601", utc=True, errors="coerce")
-    if times.isna().any():
-        raise ValueError(f"data row {times.isna().argmax() + 1} does not start with a time")
     return one_minute_table(times.dt.tz_localize(None), values)
 
 

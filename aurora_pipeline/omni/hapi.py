@@ -41,29 +41,25 @@ class Service:
 
     @cached_property
     def info(self) -> dict[str, Any]:
-        """The dataset's description."""
-        text = self._get("info", {})
-        formats.statuses(text)
+        """The dataset's description; empty if the service gives none that can be used."""
         try:
-            info = json.loads(text)
+            info = json.loads(self._get("info", {}))
             info["parameters"] = list({each["name"]: each for each in info["parameters"]}.values())
         except (ValueError, KeyError, TypeError):
-            raise ValueError("its description is not HAPI's list of parameters") from None
+            return {}
         return info
 
     def _ask(self, start: datetime, end: datetime) -> pd.DataFrame:
         query = {"time.min": f"{start:%Y-%m-%dT%H:%M:%SZ}", "time.max": f"{end:%Y-%m-%dT%H:%M:%SZ}"}
         query |= {"format": "csv", "include": "header"}
-        wanted = [each for each in self.info["parameters"] if each["name"] in formats.HAPI_NAMES]
-        if not wanted:
-            raise ValueError("its description lists none of OMNI's variables")
-        try:
-            text = self._get("data", query | {"parameters": ",".join(each["name"] for each in wanted)})
-            return formats.read_hapi(text, [{"name": "Time"}, *wanted])
-        except formats.HapiError as error:
-            if error.code != WRONG_ORDER:
-                raise
-        # The description's order was not the server's. Asking for every parameter needs no order.
+        if wanted := [each for each in self.info.get("parameters", ()) if each["name"] in formats.HAPI_NAMES]:
+            try:
+                text = self._get("data", query | {"parameters": ",".join(each["name"] for each in wanted)})
+                return formats.read_hapi(text, [{"name": "Time"}, *wanted])
+            except formats.HapiError as error:
+                if error.code != WRONG_ORDER:
+                    raise
+        # The description is broken, or its order is not the server's. Asking for every parameter needs neither.
         return formats.read_hapi(self._get("data", query))
 
     def fetch(self, start: datetime, end: datetime) -> pd.DataFrame:

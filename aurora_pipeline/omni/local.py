@@ -19,10 +19,11 @@ HEAD_BYTES = 32_000
 PAGE = "Selected parameters"
 HAPI_NAME = "|".join(formats.HAPI_NAMES)
 SIGNS = re.compile(
-    rf'^#.*"({HAPI_NAME})"|^time\b.*\b({HAPI_NAME})\b|FORMAT OF THE SUBSETTED FILE|YYYY\s+DOY\s+HR'
-    r"|\A\s*\d{4}([ \t]+-?[\d.]+){45}",
-    re.MULTILINE | re.IGNORECASE,
+    rf'^#.*"({HAPI_NAME})"|FORMAT OF THE SUBSETTED FILE|YYYY\s+DOY\s+HR|\A\s*\d{{4}}([ \t]+-?[\d.]+){{45}}',
+    re.MULTILINE,
 )
+# Any table may have a column called bz_gsm, so one with named columns counts only if its file is called omni.
+NAMED_COLUMNS = re.compile(rf"^(?=.*\b(time|epoch)\b).*\b({HAPI_NAME.replace('_', '.')})\b", re.MULTILINE | re.I)
 
 
 def _description(path: Path) -> Path | None:
@@ -55,6 +56,8 @@ def _text(path: Path) -> str:
 def _read_named_columns(path: Path) -> pd.DataFrame:
     """A HAPI reply that was saved again with a row of column names in place of its header."""
     cells = read_table(path, ["time"], {"epoch": "time"})
+    if "omni_dataset" in cells:
+        raise ValueError("it is an export of a catalogue, not OMNI itself")
     names = {name.lower(): ours for name, ours in formats.HAPI_NAMES.items() if name.lower() in cells}
     values = {ours: parse_numbers(cells[name], path) for name, ours in names.items()}
     return formats.one_minute_table(parse_times(cells["time"], path), values)
@@ -70,10 +73,7 @@ def _read(path: Path) -> tuple[pd.DataFrame, str | None, str]:
     if description or PAGE in head:
         labels = formats.listing_labels(_text(description) if description else head)
         return formats.read_listing(text, labels), dataset, "\n".join(labels)
-    if (
-        re.search(rf"^\W*(time|epoch)\b.*\b({HAPI_NAME})\b", head, re.MULTILINE | re.IGNORECASE)
-        and '"HAPI"' not in head
-    ):
+    if NAMED_COLUMNS.search(head) and '"HAPI"' not in head:
         return _read_named_columns(path), dataset, head
     if path.suffix.lower() == ".csv" or '"HAPI"' in head:
         return formats.read_hapi(text), dataset, head

@@ -98,6 +98,13 @@ def test_a_reordered_description_with_a_repeated_name_swaps_no_columns(workspace
     assert at_noon(workspace, settings).tolist() == WIND.loc[NOON].tolist()
 
 
+def test_a_broken_description_is_done_without(workspace, served):
+    service, settings = served
+    service.info = {"status": {"code": 1500}}
+    update(workspace, settings, [DAY])
+    assert at_noon(workspace, settings).tolist() == WIND.loc[NOON].tolist()
+
+
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [

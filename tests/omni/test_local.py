@@ -62,6 +62,7 @@ def test_real_files_are_known_under_any_name_and_other_tables_are_not(samples, t
     assert [each.name for each in tmp_path.iterdir() if not is_omni_file(each)] == ["xwi_h1_swe_nodata.csv"]
     assert not is_omni_file(samples / "ssusi/lbhl/passes.csv")
     assert not is_omni_file(written(tmp_path, "labels.csv", "time,label\n2011-08-06,arc\n"))
+    assert not is_omni_file(written(tmp_path, "ace.csv", "time,bz_gsm\n2011-08-06,-3\n"))
 
 
 @pytest.mark.parametrize(
@@ -72,12 +73,12 @@ def test_real_files_are_known_under_any_name_and_other_tables_are_not(samples, t
         hapi_csv(WIND).rstrip().replace("9999.99,", "9999.990234375,"),
         hapi_csv(WIND.iloc[:30]) + "\n" + hapi_csv(WIND.iloc[30:]),
         WIND.rename_axis("Time").to_csv(),
-        "My solar wind\n\n" + WIND.iloc[::-1, ::-1].to_csv(sep=";", decimal=","),
+        "My solar wind\n\n" + WIND.reset_index().iloc[::-1, ::-1].to_csv(sep=";", decimal=",", index=False),
     ],
     ids=["plain", "windows", "float32 fills", "two replies", "named columns", "spreadsheet"],
 )
 def test_a_reply_reads_the_same_however_it_was_saved(tmp_path, workspace, catalog, text):
-    path = written(tmp_path, "wind.csv", text)
+    path = written(tmp_path, "OMNI wind.csv", text)
     assert is_omni_file(path)
     assert import_files([path], workspace, catalog.omni) == []
     np.testing.assert_equal(at_times(workspace, catalog.omni, WIND.index).to_numpy(), WIND.to_numpy())
