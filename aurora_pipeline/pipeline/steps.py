@@ -9,6 +9,7 @@ from ..catalogue.export import FORMATS, export
 from ..catalogue.publish import publish as publish_catalogues
 from ..data_catalog import DataCatalog
 from ..omni.hapi import update
+from ..report.page import write_report
 from ..workspace import Workspace
 from .infer import infer
 from .ingest import ingest
@@ -66,8 +67,6 @@ def refresh_outputs(workspace: Workspace, formats: Sequence[str], report: bool) 
                 suffix = FORMATS[name].suffix if name != "supermag" else f"_supermag{FORMATS[name].suffix}"
                 export(workspace, kind, name, workspace.exports / f"{kind}{suffix}")
     if report:
-        from ..report.page import write_report  # matplotlib is slow to import
-
         write_report(workspace)
 
 

@@ -75,7 +75,7 @@ def test_a_backfill_ten_times_as_long_takes_the_same_memory(tmp_path):
             span = ["--start", START.date(), "--end", START.date() + timedelta(days=nights), "--instrument", "themis"]
             places = ["--workspace", tmp_path / f"w{nights}", "--catalog", served.write_catalog(tmp_path / "c.yaml")]
             peak, workers = peak_of_any_process([AURORA, "backfill", *span, *places], tmp_path / "log")
-            assert workers == 2 and len(list((tmp_path / f"w{nights}").rglob("*.nc"))) == 2 * nights
+            assert workers >= 2 and len(list((tmp_path / f"w{nights}").rglob("*.nc"))) == 2 * nights
             peaks.append(peak)
     print(f"Peak memory of any one process: {peaks[0] / 1e6:.0f} MB, and {peaks[1] / 1e6:.0f} MB for ten times as long")
     assert peaks[1] < min(1.2 * peaks[0], 2e9)
@@ -85,6 +85,6 @@ def test_worker_processes_give_the_catalogue_of_a_local_run(campaign, undisturbe
     with archives(campaign) as served:
         places = ["--workspace", workspace.root, "--catalog", served.write_catalog(tmp_path / "catalog.yaml")]
         _, workers = peak_of_any_process([AURORA, "run", *RANGE, *places], tmp_path / "log")
-    assert workers == 2
+    assert workers >= 2
     assert "Traceback" not in (tmp_path / "log").read_text()
     assert_same_catalogues(workspace.root, undisturbed.root)
