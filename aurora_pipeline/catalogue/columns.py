@@ -62,7 +62,8 @@ class Derivation(Protocol):
         """Events and coverage from all of one instrument's detections, sorted by `time`, in zoneless UTC.
 
         `source_file` and the provenance texts may come as categories.
-        The answer does not depend on how the frames were divided into grids.
+        The answer does not depend on how the frames were divided into grids. A kind in `derived.BY_MONTH` is handed
+        one platform's month and a day either side, so none of its rows may depend on frames further away.
         """
 
 

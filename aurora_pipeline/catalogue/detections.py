@@ -9,7 +9,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,7 @@ FORMAT = 1
 ORIGIN = "_origin"  # in a bundle: the file that a row came from, as "day/name|size:time"
 REPEATING = {"source_file", *(each.name for each in PROVENANCE if each.type == "text")}
 BLOCK_ROWS = 150_000
+Span = tuple[datetime | None, datetime | None]  # start and end, where there is one
 UNREADABLE = (OSError, ValueError, pa.ArrowException)
 
 
@@ -140,14 +141,6 @@ def _compact(rows: pa.Table) -> pa.Table:
     return rows
 
 
-def _append(parts: list[pa.Table], rows: pa.Table) -> None:
-    """Add rows, joining small parts into large ones: the memory of small ones is not given back when they are freed."""
-    parts.append(rows)
-    small = sum(1 for _ in takewhile(lambda part: len(part) < BLOCK_ROWS, reversed(parts)))
-    if small > 1 and sum(map(len, parts[-small:])) >= BLOCK_ROWS:
-        parts[-small:] = [_joined(parts[-small:]).combine_chunks()]
-
-
 def _series(values: pa.ChunkedArray, order: Array) -> pd.Series:
     if not pa.types.is_dictionary(values.type):
         return values.take(order).to_pandas()
@@ -159,41 +152,64 @@ def _series(values: pa.ChunkedArray, order: Array) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(codes.to_numpy(), texts))
 
 
-def _in_order_of_time(parts: list[pa.Table]) -> pd.DataFrame:
-    """The parts as one table. They are let go column by column, so that two whole copies are never held."""
-    table = _joined(parts)
-    parts.clear()
-    if not len(table):
-        return pd.DataFrame()
-    # Settling ties as the catalogues do spares their sort its copy of the table.
-    ties = [table["mlt"].to_numpy().astype(float)] if "mlt" in table.column_names else []
-    platforms = _series(table["platform"], np.arange(len(table))).cat.codes
-    order = np.lexsort((*ties, platforms, table["time"].to_numpy()))
-    columns = {}
-    for name in table.column_names:
-        columns[name] = _series(table[name], order)
-        table = table.drop_columns(name)
-        pa.default_memory_pool().release_unused()
-    return pd.DataFrame(columns, copy=False)
+class Stack:
+    """Many small tables on their way to becoming one large one, in as little memory as may be."""
+
+    def __init__(self) -> None:
+        self.blocks: list[pa.Table] = []
+        self.small: list[pa.Table] = []
+
+    def add(self, rows: pa.Table) -> None:
+        """Small parts are joined into large ones, since their own memory is not given back when they are freed."""
+        if len(rows):
+            self.small.append(_compact(rows))
+        if sum(map(len, self.small)) >= BLOCK_ROWS:
+            self.blocks.append(_joined(self.small).combine_chunks())
+            self.small = []
+
+    def in_order_of_time(self) -> pd.DataFrame:
+        """All the rows. The parts are let go column by column, so that two whole copies are never held."""
+        table = _joined(self.blocks + self.small)
+        self.blocks, self.small = [], []
+        if not len(table):
+            return pd.DataFrame()
+        # Settling ties as the catalogues do spares their sort its copy of the table.
+        ties = [table["mlt"].to_numpy().astype(float)] if "mlt" in table.column_names else []
+        platforms = _series(table["platform"], np.arange(len(table))).cat.codes
+        order = np.lexsort((*ties, platforms, table["time"].to_numpy()))
+        columns = {}
+        for name in table.column_names:
+            columns[name] = _series(table[name], order)
+            table = table.drop_columns(name)
+            if len(order) > BLOCK_ROWS:
+                pa.default_memory_pool().release_unused()
+        return pd.DataFrame(columns, copy=False)
+
+
+def _wanted(rows: pa.Table, span: Span, damaged: Sequence[str]) -> pa.Table:
+    for bound, compare in zip(span, (pc.greater_equal, pc.less), strict=True):
+        if bound:
+            rows = rows.filter(compare(rows["time"], pa.scalar(bound, rows["time"].type)))
+    # A grid goes from every table, or a pass whose arcs are unreadable would count as one without arcs.
+    for name in damaged:
+        rows = rows.filter(pc.invert(pc.starts_with(rows[ORIGIN], f"{name}|")))
+    return rows.drop_columns(ORIGIN)
 
 
 def load(
-    workspace: Workspace, months: Sequence[Month], tables: Sequence[str]
+    workspace: Workspace, months: Sequence[Month], tables: Sequence[str], span: Span = (None, None)
 ) -> tuple[dict[str, pd.DataFrame], list[Skipped]]:
     """Each table's rows in these months, sorted by time with provenance as categories, and the unreadable files."""
-    parts: dict[str, list[pa.Table]] = {name: [] for name in tables}
+    stacks = {name: Stack() for name in tables}
     together: dict[tuple[str, str, str], list[Month]] = defaultdict(list)
     for month in months:
         together[month.instrument, month.platform, month.month].append(month)
     skipped: list[Skipped] = []
     for group in together.values():
         bundles = {month.table: _bundle(workspace, month) for month in group}
-        damaged = [item for _, faults in bundles.values() for item in faults.items()]
-        skipped += [fault for _, fault in damaged]
+        damaged = [name for _, faults in bundles.values() for name in faults]
+        skipped += [fault for _, faults in bundles.values() for fault in faults.values()]
         for table, (rows, _) in bundles.items():
             if len(rows):
-                # A grid goes from every table, or a pass whose arcs are unreadable would count as one without arcs.
-                for name, _ in damaged:
-                    rows = rows.filter(pc.invert(pc.starts_with(rows[ORIGIN], f"{name}|")))
-                _append(parts[table], _compact(rows.drop_columns(ORIGIN)))
-    return {name: _in_order_of_time(parts[name]) for name in tables}, skipped
+                stacks[table].add(_wanted(rows, span, damaged))
+    return {name: stack.in_order_of_time() for name, stack in stacks.items()}, skipped

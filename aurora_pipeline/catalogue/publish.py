@@ -6,7 +6,6 @@ and the next call knows what is left to do.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,7 @@ from ..omni.join import months_read, with_history
 from ..workspace import PARTIAL_SUFFIX, SOFTWARE_VERSION, Workspace, atomic, cache_key, file_stamp
 from . import detections, ids, verdicts
 from .columns import KINDS, derivation_for
+from .derived import derive_all, stacked
 from .formats import write_parquet
 from .read import FORMAT, about, catalogue_path, omni_settings
 from .schema import CATALOGUES, KIND, arrow_schema, columns_of, conform
@@ -47,15 +47,6 @@ def _write(path: Path, schema: pa.Schema, parts: Iterable[pa.Table], record: dic
 
 def _stamp(path: Path) -> str | None:
     return file_stamp(path) if path.exists() else None
-
-
-def _stacked(parts: list[pd.DataFrame], schema: pa.Schema) -> pd.DataFrame:
-    """The instruments' tables as one, which has its columns even when there are none."""
-    parts = [part for part in parts if len(part)]
-    if parts:
-        return pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0].reset_index(drop=True)
-    zoneless = [each.with_type(pa.timestamp("ms")) if pa.types.is_timestamp(each.type) else each for each in schema]
-    return pa.schema(zoneless).empty_table().to_pandas()
 
 
 @dataclass(frozen=True)
@@ -83,20 +74,6 @@ class _Publisher:
             part = pd.concat([part.drop(columns=omni.columns, errors="ignore"), omni], axis="columns")
             yield conform(part.assign(kind=self.kind, omni_dataset=self.settings.dataset, ae_rise_100=rose), schema)
 
-    def _derive(self, months: list[detections.Month]) -> tuple[list[pd.DataFrame], list[pd.DataFrame], list[Skipped]]:
-        derivation = derivation_for(self.kind)
-        events, coverage, skipped = [], [], []
-        for _, own in groupby(sorted(months, key=lambda each: each.instrument), key=lambda each: each.instrument):
-            tables, faults = detections.load(self.workspace, list(own), derivation.TABLES)
-            skipped += faults
-            if any(len(each) for each in tables.values()):
-                found, watched = derivation.derive(tables)
-                tables.clear()
-                pa.default_memory_pool().release_unused()
-                events.append(found)
-                coverage.append(watched)
-        return events, coverage, skipped
-
     def publish(self) -> tuple[pd.DataFrame | None, list[Skipped]]:
         """Write both files, unless nothing that they depend on has changed. Returns the new events."""
         path, schema = catalogue_path(self.workspace, self.kind), self._schema(self.kind)
@@ -116,9 +93,7 @@ class _Publisher:
         if "key" in last and last["key"] == key(last["omni_months"]):
             return None, [Skipped(**each) for each in last["skipped"]]
 
-        found, watched, skipped = self._derive(months)
-        events, coverage = _stacked(found, schema), _stacked(watched, coverage_schema)
-        del found, watched
+        events, coverage, skipped = derive_all(self.workspace, self.kind, months)
         events["event_id"], fresh = ids.assign(events, self.kind, self.workspace)
         pa.default_memory_pool().release_unused()
         _write(self.coverage_path, coverage_schema, self._with_omni(coverage, coverage_schema), record)
@@ -172,7 +147,7 @@ def publish(workspace: Workspace, catalog: DataCatalog | None = None) -> Publish
         results = [each.publish() for each in publishers]
         _publish_coverage(workspace, settings, [each.coverage_path for each in publishers])
         counts = {name: pq.read_metadata(catalogue_path(workspace, name)).num_rows for name in CATALOGUES}
-    new = _stacked(
+    new = stacked(
         [each for each, _ in results if each is not None], arrow_schema([KIND, *columns_of("arcs", settings)])
     )
     return Published(counts, new[NEW_COLUMNS], [fault for _, faults in results for fault in faults])

@@ -81,6 +81,13 @@ def arrow_schema(columns: Iterable[Column]) -> pa.Schema:
     )
 
 
+def without_zones(schema: pa.Schema) -> pa.Schema:
+    """The schema with times as the pipeline keeps them."""
+    return pa.schema(
+        each.with_type(pa.timestamp("ms")) if pa.types.is_timestamp(each.type) else each for each in schema
+    )
+
+
 def described(schema: pa.Schema) -> list[Column]:
     """The columns of a published table."""
     names = {arrow: name for name, arrow in TYPES.items()}
