@@ -33,13 +33,13 @@ def passes(starter, samples):
 
 def test_real_arcs_of_a_held_out_day_are_found_ahead_of_the_baseline(scores):
     real = scores["labelled"]
-    assert (real["passes"]["arc"], real["passes"]["none"]) == (12, 13)
+    assert (real["passes"]["arc"], real["passes"]["none"]) == (12, 9)
     assert real["event"]["ensemble"]["found"] >= 10
     assert real["event"]["ensemble"]["f1"] > max(real["event"]["baseline"]["f1"], 0.8)
 
 
 def test_empty_caps_are_left_alone(passes):
-    """The starter saw 29 of these as backgrounds; docs/arcs.md also scores those with a twin that did not."""
+    """The starter saw 33 of these as backgrounds; docs/arcs.md also scores those with a twin that did not."""
     assert passes.query("label == 'none'")["flagged"].sum() <= 2
 
 

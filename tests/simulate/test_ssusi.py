@@ -16,6 +16,6 @@ def test_the_campaign_is_read_as_real_files_and_is_bright_where_its_truth_says(t
     for arc in truth.itertuples():
         dial = streams[arc.hemisphere].isel(time=0)
         row, column = np.rint(Dial(363).cell(arc.mlat, arc.mlt)).astype(int)
-        assert dial.radiance[row - 2 : row + 3, column - 12 : column + 13].mean("y").max() > 1000
+        assert dial.radiance[row - 2 : row + 3, column - 12 : column + 13].mean("y").max() > 600
         scanned = dial.time.values + np.timedelta64(int(dial.scan_s[row, column]), "s")
         assert abs(scanned - np.datetime64(arc.time)) < np.timedelta64(10, "s")

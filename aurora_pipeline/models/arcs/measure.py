@@ -9,6 +9,7 @@ from scipy.ndimage import gaussian_filter, gaussian_filter1d
 from ...arrays import Array, BoolArray, FloatArray
 from ...dial import RADIUS, Dial
 from ...simulate.arcs.scenes import BOX_MARGIN_DEG
+from .boxes import Found
 from .views import cap_level, without_blotches
 
 CAP_DEG = 10.0  # from the pole
@@ -79,7 +80,7 @@ class Course:
     peak_r: float  # above the cap's level
 
     def repeats(self, other: "Course", cells: int) -> bool:
-        """Whether most of the shorter course runs along the longer, so that two boxes have caught one arc."""
+        """Whether most of the shorter course runs along the longer."""
         apart = np.hypot(self.rows[:, None] - other.rows, self.columns[:, None] - other.columns) * Dial(cells).step
         return bool(np.median(apart.min(axis=int(len(self.rows) < len(other.rows)))) < SAME_ARC_DEG)
 
@@ -116,3 +117,13 @@ def trace(radiance: FloatArray, box: FloatArray) -> Course | None:
     middle = kept[len(kept) // 8 : len(kept) - len(kept) // 8]
     peak = gaussian_filter1d(light[rows[middle], columns[middle]], PEAK_SMOOTHING_DEG / dial.step).max()
     return Course(rows[kept] + top, columns[kept] + left, float(length), float(peak))
+
+
+def distinct_arcs(radiance: FloatArray, found: Found) -> dict[int, Course]:
+    """The course in each box, by the box's index. Where two boxes have caught one arc, the better stays."""
+    courses: dict[int, Course] = {}
+    for index in np.argsort(-found.scores).tolist():
+        course = trace(radiance, found.boxes[index])
+        if course and not any(course.repeats(other, len(radiance)) for other in courses.values()):
+            courses[index] = course
+    return courses

@@ -14,6 +14,7 @@ from ...models.registry import Registry
 from ...simulate.arcs.scenes import Scene, random_scene
 from ...workspace import cache_key
 from ..kinds import Job
+from .detect import is_observed
 from .examples import MAX_BACKGROUNDS, Example, judged_passes, listed_passes, workspace_passes
 from .labelme import labelled_passes
 
@@ -58,8 +59,8 @@ class Mixture:
 
     @cached_property
     def backgrounds(self) -> list[Example]:
-        """Passes without arcs."""
-        return [each for each in self.examples if each.label == "none"]
+        """Passes that saw the cap, and no arc in it."""
+        return [each for each in self.examples if each.label == "none" and is_observed(each.read())]
 
     def __call__(self, rng: np.random.Generator, count: int, view: View) -> Iterator[Scene]:
         boxed, backgrounds = self.boxed, self.backgrounds

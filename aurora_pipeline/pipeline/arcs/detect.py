@@ -14,7 +14,7 @@ from ...geometry.magnetic import to_geodetic, to_mlon
 from ...geometry.sky import sun_elevation
 from ...models.arcs.boxes import Pairs
 from ...models.arcs.ensemble import load_ensemble
-from ...models.arcs.measure import CapState, Course, colatitudes, trace
+from ...models.arcs.measure import CapState, colatitudes, distinct_arcs
 from ...models.registry import Model
 from .settings import Settings
 
@@ -29,6 +29,11 @@ def unobserved_because(state: CapState, settings: Settings) -> str | None:
     if state.coverage < settings.min_cap_coverage or not state.coverage:
         return "cap not seen"
     return "artefacts" if state.artefact_share > settings.max_artefact_share else None
+
+
+def is_observed(radiance: FloatArray) -> bool:
+    """Whether a dial counts as observed by default, as far as that can be told without its time."""
+    return unobserved_because(CapState.of(radiance), Settings()) is None
 
 
 def _after(time: np.datetime64, seconds: float) -> np.datetime64:
@@ -67,19 +72,9 @@ def _pass_row(one: xr.Dataset, settings: Settings) -> dict[str, Any]:
     }
 
 
-def _box(name: str, box: FloatArray) -> dict[str, float]:
-    return {f"{name}_{side}": float(value) for side, value in zip(SIDES, box, strict=True)}
-
-
 def _arc_rows(one: xr.Dataset, pass_row: dict[str, Any], pairs: Pairs) -> list[dict[str, Any]]:
     rows, found, dial = [], pairs.found, Dial(one.sizes["x"])
-    courses: list[Course] = []
-    for index in np.argsort(-found.scores):
-        box = found.boxes[index]
-        course = trace(one.radiance.values, box)
-        if course is None or any(course.repeats(other, dial.size) for other in courses):
-            continue
-        courses.append(course)
+    for index, course in distinct_arcs(one.radiance.values, found).items():
         mlat, mlt = dial.place(course.rows, course.columns, one.hemisphere)
         scan, middle = one.scan_s.values[course.rows, course.columns], len(mlat) // 2
         time = _after(pass_row["time"], scan[middle])
@@ -104,8 +99,9 @@ def _arc_rows(one: xr.Dataset, pass_row: dict[str, Any], pairs: Pairs) -> list[d
             "global_score": float(pairs.whole.scores[index]),
             "cap_score": float(pairs.cap.scores[index]),
         }
-        boxes = _box("box", box) | _box("global", pairs.whole.boxes[index]) | _box("cap", pairs.cap.boxes[index])
-        rows.append(row | boxes | {name: pass_row[name] for name in OF_THE_PASS})
+        for name, each in (("box", found), ("global", pairs.whole), ("cap", pairs.cap)):
+            row |= {f"{name}_{side}": float(value) for side, value in zip(SIDES, each.boxes[index], strict=True)}
+        rows.append(row | {name: pass_row[name] for name in OF_THE_PASS})
     return rows
 
 

@@ -19,12 +19,10 @@ from ...errors import InputError
 from ...grids import find_grids, open_grid
 from ...models.arcs.boxes import overlaps
 from ...models.arcs.ensemble import load_ensemble
-from ...models.arcs.measure import CapState
 from ...models.registry import Model
 from ...tables import parse_times, read_table
 from ...workspace import Workspace, file_stamp
-from .detect import SIDES, unobserved_because
-from .settings import Settings
+from .detect import SIDES, is_observed
 
 log = logging.getLogger(__name__)
 
@@ -119,8 +117,7 @@ def workspace_passes(workspace: Workspace, instruments: list[str], model: Model)
         except (OSError, RuntimeError) as error:
             log.warning("%s is skipped: %s", path, error)
             continue
-        observed = not unobserved_because(CapState.of(radiance), Settings())
-        if observed and not len(load_ensemble(model).arcs([radiance], SURELY_EMPTY)[0].cap.scores):
+        if is_observed(radiance) and not len(load_ensemble(model).arcs([radiance], SURELY_EMPTY)[0].cap.scores):
             examples.append(Example(path.stem, time, "none", partial(_grid_dial, path, time), "detector"))
     return examples
 

@@ -31,7 +31,7 @@ __all__ = ["describe", "evaluate", "train"]
 log = logging.getLogger(__name__)
 
 FINE_TUNING_EPOCHS = 2
-FINE_TUNING_RATE = 0.35  # of the recipe's
+FINE_TUNING_RATE = 0.5  # of the recipe's
 CREDIT = "DMSP SSUSI, JHU/APL (Paxton et al. 2002); no terms are stated"
 Days = Annotated[list[date], BeforeValidator(lambda days: days if isinstance(days, list) else str(days).split(","))]
 OptionsT = TypeVar("OptionsT", bound=Section)
@@ -77,7 +77,7 @@ def _starting_point(job: Job, options: TrainOptions) -> tuple[Recipe, nn.ModuleD
         if design.shape == recipe.design.shape and not options.backbone:
             rate = recipe.rate * FINE_TUNING_RATE
             epochs = max(recipe.epochs // 10, FINE_TUNING_EPOCHS)
-            recipe = replace(recipe, design=design, rate=rate, epochs=epochs, second_epochs=None)
+            recipe = replace(recipe, design=design, rate=rate, epochs=epochs)
         elif options.start:
             raise UsageError(f"--set start: {parent.id} does not suit this recipe and these options")
         else:
@@ -129,7 +129,7 @@ def _card(job: Job, options: TrainOptions, recipe: Recipe, mixture: Mixture, par
 
 def _comparison(model: Model, held: list[Example], count: int, seed: int) -> Trained:
     """The model with its held-out score: a mean over injected arcs and, where there are any, labelled passes."""
-    backgrounds = [each for each in held if each.label == "none"]
+    backgrounds = Mixture(held).backgrounds
     labelled = [each for each in held if each.by != "detector" and each.label != "unclear"]
     where = f"{len(backgrounds)} held-out real passes" if backgrounds else "simulated passes"
     metric = f"AP of arcs injected into {where}"
@@ -193,7 +193,7 @@ def evaluate(model: Model, job: Job) -> dict[str, Any]:
     if labelled := [each for each in unseen if each.by != "detector"]:
         labels = " and ".join(sorted({f"{each.by}-labelled" for each in labelled}))
         sets["labelled"] = (f"real passes, {labels}", Answers.on_examples(ensemble, labelled))
-    if backgrounds := [each for each in unseen if each.label == "none"]:
+    if backgrounds := Mixture(unseen).backgrounds:
         injected = Answers.on_injected(ensemble, backgrounds, options.scenes, job.seed)
         sets["injected"] = (f"simulated arcs in {len(backgrounds)} real passes", injected)
     sets["simulated"] = ("simulated passes, on which the baseline's threshold is chosen", simulated)
@@ -205,6 +205,7 @@ def evaluate(model: Model, job: Job) -> dict[str, Any]:
         "model": model.id,
         "confidence": ensemble.design.confidence,
         "iou": ensemble.design.iou,
+        "baseline_threshold": threshold,
         "left_out": len(examples) - len(unseen),
         "sets": {name: {"data": words} | answers.scores(threshold) for name, (words, answers) in sets.items()},
         "curves": {"data": data} | first.curves(),

@@ -11,7 +11,6 @@ from ...arrays import FloatArray
 from ...models.arcs.baseline import peak_prominence
 from ...models.arcs.boxes import Found
 from ...models.arcs.ensemble import Ensemble
-from ...models.arcs.measure import CapState
 from ...models.arcs.scores import (
     LOWEST_CONFIDENCE,
     Scores,
@@ -23,9 +22,8 @@ from ...models.arcs.scores import (
     threshold_curves,
 )
 from ...simulate.arcs.scenes import Scene, random_scene
-from .detect import unobserved_because
+from .detect import is_observed
 from .examples import Example
-from .settings import Settings
 
 TEST_STREAM = 7001  # keeps test scenes apart from those of any training seed
 AT_ONCE = 32
@@ -50,8 +48,8 @@ class Answers:
             for (dial, label, boxes), found in zip(chunk, both, strict=True):
                 answers.labels.append(label)
                 answers.boxes.append(np.zeros((0, 4)) if label == "none" else boxes)
-                answers.both.append(found if _observed(dial) else (Found.nothing(), Found.nothing()))
-                answers.peaks.append(peak_prominence(dial) if _observed(dial) else 0.0)
+                answers.both.append(found if is_observed(dial) else (Found.nothing(), Found.nothing()))
+                answers.peaks.append(peak_prominence(dial) if is_observed(dial) else 0.0)
         return answers
 
     @classmethod
@@ -61,7 +59,7 @@ class Answers:
 
     @classmethod
     def on_injected(cls, ensemble: Ensemble, backgrounds: Sequence[Example], count: int, seed: int) -> "Answers":
-        """From arcs injected into these backgrounds, or into simulated ones if there are none."""
+        """From arcs injected into these observed backgrounds, or into simulated ones if there are none."""
         scenes = islice(_test_scenes(backgrounds, seed), count)
         return cls.of(ensemble, ((each.radiance, "arc" if len(each.boxes) else "none", each.boxes) for each in scenes))
 
@@ -104,16 +102,11 @@ def _below(found: Sequence[Found], confidence: float) -> FloatArray:
     return np.minimum(best_scores(found), confidence * 0.999)
 
 
-def _observed(dial: FloatArray) -> bool:
-    return unobserved_because(CapState.of(dial), Settings()) is None
-
-
 def _test_scenes(backgrounds: Sequence[Example], seed: int) -> Iterator[Scene]:
     rng = np.random.default_rng([TEST_STREAM, seed, 0, 1])
-    backgrounds = [each for each in backgrounds if _observed(each.read())]
     while True:
         scene = random_scene(rng, backgrounds[rng.integers(len(backgrounds))].read() if backgrounds else None)
-        if _observed(scene.radiance):
+        if is_observed(scene.radiance):
             yield scene
 
 

@@ -4,7 +4,8 @@ import pytest
 
 from aurora_pipeline.dial import Dial
 from aurora_pipeline.models.arcs.baseline import peak_prominence
-from aurora_pipeline.models.arcs.measure import CapState, trace
+from aurora_pipeline.models.arcs.boxes import Found
+from aurora_pipeline.models.arcs.measure import CapState, distinct_arcs, trace
 from aurora_pipeline.models.arcs.recovery import fit_limit
 from aurora_pipeline.models.arcs.views import View
 
@@ -45,6 +46,12 @@ def test_a_level_arc_is_traced_as_far_as_it_was_seen():
     course = trace(radiance, np.array([-8.5, -3, 8.5, 3]))
     assert DIAL.axis[course.columns[[0, -1]]] == pytest.approx([4, -8], abs=0.3)
     assert trace(radiance, np.array([6.0, -3, 9, 3])) is None
+
+
+def test_two_boxes_on_one_arc_give_one_arc():
+    boxes = np.array([[-2.0, 0, 2, 8], [-2, -10, 2, 10], [3, -10, 7, 10]])
+    arcs = distinct_arcs(noise(50) + line(X) + line(X - 5), Found(boxes, np.array([0.6, 0.9, 0.7])))
+    assert list(arcs) == [1, 2]
 
 
 @pytest.mark.parametrize("view", [View(21, 96), View(40, 640)])
