@@ -77,8 +77,8 @@ class _Piece:
         paths = [folder / f"{one.month}-{name}.parquet" for name in ("events", "coverage")]
         inputs = [each.key for each in (*self.before, *self.own, *self.after)]
         key = cache_key(FORMAT, SOFTWARE_VERSION, schemas, inputs)
-        tables = [_kept(path, key) for path in paths]
-        if all(each is not None for each in tables):
+        tables = [kept for path in paths if (kept := _kept(path, key)) is not None]
+        if len(tables) == len(paths):
             return tables, []
         events, coverage, skipped = self._derived()
         tables = list(map(conform, (events, coverage), schemas))
