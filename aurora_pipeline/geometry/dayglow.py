@@ -10,6 +10,7 @@ NIGHT, KNOT_STEP, KNOTS = -0.25, 0.0833, 17
 OVAL_MLAT = (60.0, 78.0)
 MAX_SAMPLES = 1500
 ROUNDS = 5
+TABLE_STEPS = 128
 
 
 def slant_factor(view_cosine: FloatArray) -> FloatArray:
@@ -26,12 +27,18 @@ def _penalty() -> FloatArray:
     return penalty + 1e-9 * np.eye(2 * KNOTS)
 
 
+def _shares(knot: FloatArray) -> FloatArray:
+    """How much each knot counts at fractional knot numbers: (KNOTS, n)."""
+    return np.maximum(1 - np.abs(knot - np.arange(KNOTS, dtype=np.float32)[:, None]), 0)
+
+
 PENALTY = _penalty()
+TABLE = _shares(np.arange((KNOTS - 1) * TABLE_STEPS + 1, dtype=np.float32) / TABLE_STEPS)
 
 
 def _fit(values: FloatArray, knot: FloatArray, slant: FloatArray, mlat: FloatArray) -> FloatArray:
     """Each knot's brightness from straight above, then its growth with the slant."""
-    shares = np.maximum(1 - np.abs(knot - np.arange(KNOTS, dtype=np.float32)[:, None]), 0)
+    shares = _shares(knot)
     design = np.vstack([shares, shares * slant])
     trust = np.where((np.abs(mlat) > OVAL_MLAT[0]) & (np.abs(mlat) < OVAL_MLAT[1]), 0.02, 1).astype(np.float32)
     weights = trust
@@ -56,6 +63,7 @@ def dayglow(values: FloatArray, sun_cosine: FloatArray, view_cosine: FloatArray,
     # Single precision is enough once the detector's bias is out of the sums.
     floor = np.float32(values[some].min())
     curves = _fit(values[some].astype(np.float32) - floor, knot[some], slant[some], mlat[some]).reshape(2, KNOTS)
-    lower, part = knot.astype(np.intp), knot - np.floor(knot)
-    above, growth = (curve.take(lower) + np.diff(curve).take(lower) * part for curve in curves)
-    return floor + above + growth * slant
+    # Both curves are tabulated finely enough for the nearest entry to do.
+    above, growth = (curves + np.array([[floor], [0]], dtype=np.float32)) @ TABLE
+    entry = (knot * TABLE_STEPS + 0.5).astype(np.intp)
+    return above.take(entry) + growth.take(entry) * slant

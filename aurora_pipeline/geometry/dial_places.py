@@ -42,10 +42,15 @@ def _spread(dial: Dial) -> FloatArray:
     return make_interp_spline(LATTICE, np.eye(len(LATTICE)))(dial.axis).astype(np.float32)
 
 
-def dial_places(dial: Dial, hemisphere: str, time: np.datetime64, height_km: float) -> FloatArray:
-    """The Earth-fixed place in km of every cell, row by row: (cells, 3)."""
-    turned = (LATTICE[:, None] + 1j * LATTICE[None, :]) * np.exp(-1j * RADIANS_PER_HOUR * mlt_offset(time))
+def lattice_places(hemisphere: str, time: np.datetime64, height_km: float) -> FloatArray:
+    """The Earth-fixed place in km of each point of the lattice, row by row: (points, 3)."""
+    turned = (LATTICE[:, None] + 1j * LATTICE[None, :]).ravel() * np.exp(-1j * RADIANS_PER_HOUR * mlt_offset(time))
     index = np.stack([turned.real, turned.imag]) + REACH
     table = _table(time.astype("datetime64[D]"), hemisphere, height_km)
-    nodes = np.stack([map_coordinates(each, index, order=1, output=np.float32) for each in table])
-    return (_spread(dial) @ nodes @ _spread(dial).T).reshape(3, -1).T
+    return np.stack([map_coordinates(each, index, order=1) for each in table], axis=1)
+
+
+def on_cells(values: FloatArray, dial: Dial) -> FloatArray:
+    """Smooth quantities at the lattice's points (points, n) carried to every cell, row by row: (cells, n)."""
+    squares = values.T.astype(np.float32).reshape(-1, len(LATTICE), len(LATTICE))
+    return ((_spread(dial) @ squares).reshape(-1, len(LATTICE)) @ _spread(dial).T).reshape(len(squares), -1).T

@@ -67,10 +67,17 @@ class View:
 
     def pixels(self, places: FloatArray) -> FloatArray:
         """Fractional row and column (2, n) of places (n, 3), hidden or not; NaN for those behind the camera."""
-        camera = self.axes.astype(places.dtype) @ places.T - (self.axes @ self.position).astype(places.dtype)[:, None]
-        tangents = camera[:2] / np.where(camera[2] > 0, camera[2], np.nan)
+        camera = self.axes.astype(places.dtype) @ places.T
+        camera -= (self.axes @ self.position).astype(places.dtype)[:, None]
+        steps, depth = camera[:2], camera[2]
+        depth[depth <= 0] = np.nan
+        steps /= depth
         pitch, centre = np.array([np.radians(self.pitch_deg), self.centre], dtype=places.dtype)[..., None]
-        return centre + (np.arctan(tangents) / pitch if self.equal_angles else tangents / np.tan(pitch))
+        if self.equal_angles:
+            np.arctan(steps, out=steps)
+        steps /= pitch if self.equal_angles else np.tan(pitch)
+        steps += centre
+        return steps
 
 
 def zenith_cosine(places: FloatArray, target: FloatArray) -> FloatArray:
@@ -80,6 +87,6 @@ def zenith_cosine(places: FloatArray, target: FloatArray) -> FloatArray:
     """
     distance = float(np.linalg.norm(target))
     square = np.einsum("ij,ij->i", places, places)
-    along = places @ (target / distance).astype(places.dtype)
+    along = places @ (target / distance)
     ahead = along - square / distance
     return ahead / np.sqrt(square * (1 - (along + ahead) / distance))

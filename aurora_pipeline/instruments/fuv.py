@@ -12,7 +12,7 @@ from ..arrays import Array, FloatArray
 from ..data_catalog import Instrument
 from ..dial import EDGE_MLAT, Dial
 from ..geometry.dayglow import dayglow, slant_factor
-from ..geometry.dial_places import dial_places
+from ..geometry.dial_places import lattice_places, on_cells
 from ..geometry.sight import MIN_VIEW_COSINE, View, zenith_cosine
 from ..geometry.sky import sun_position
 from ..grids import dial_coordinates
@@ -85,7 +85,8 @@ def _bilinear(image: FloatArray, rows: FloatArray, columns: FloatArray) -> Float
     top, left, width = np.floor(rows), np.floor(columns), image.shape[1]
     corner, flat = (top * width + left).astype(np.intp), image.ravel()
     a, b, c, d = (flat[step:].take(corner) for step in (0, 1, width, width + 1))
-    upper, lower = a + (b - a) * (columns - left), c + (d - c) * (columns - left)
+    across = columns - left
+    upper, lower = a + (b - a) * across, c + (d - c) * across
     return upper + (lower - upper) * (rows - top)
 
 
@@ -94,20 +95,24 @@ def to_dial(frame: Frame, dial: Dial, hemisphere: str, height_km: float, slant: 
     # No cell of the dial is above the horizon of a camera so far over the other side.
     if frame.view.position[2] * (1 if hemisphere == "N" else -1) < -0.7 * np.linalg.norm(frame.view.position):
         return None
-    places = dial_places(dial, hemisphere, frame.time, height_km)
-    view_cosine = zenith_cosine(places, frame.view.position)
-    rows, columns = frame.view.pixels(places)
+    places = lattice_places(hemisphere, frame.time, height_km)
+    cosines = [zenith_cosine(places, target) for target in (frame.view.position, sun_position(frame.time))]
+    if cosines[0].max() < MIN_VIEW_COSINE:
+        return None
+    everywhere = on_cells(np.column_stack([places, *cosines]), dial)
+    (rows, columns), (view_cosine, sun_cosine) = frame.view.pixels(everywhere[:, :3]), everywhere.T[3:]
     inside = (rows >= 0) & (rows < frame.image.shape[0] - 1) & (columns >= 0) & (columns < frame.image.shape[1] - 1)
     mlat = _cell_mlat(dial)
     cells = np.flatnonzero(inside & (view_cosine > MIN_VIEW_COSINE) & (mlat >= EDGE_MLAT))
     values = _bilinear(frame.image, rows[cells], columns[cells])
-    cells, values = cells[np.isfinite(values)], values[np.isfinite(values)]
+    known = np.isfinite(values)
+    cells, values = cells[known], values[known]
     if len(cells) < MIN_SEEN_SHARE * dial.size**2:
         return None
-    sun_cosine = zenith_cosine(places, sun_position(frame.time))[cells]
-    values = values - dayglow(values, sun_cosine, view_cosine[cells], mlat[cells])
+    view_cosine = view_cosine[cells]
+    values = values - dayglow(values, sun_cosine[cells], view_cosine, mlat[cells])
     radiance = np.full(dial.size**2, np.nan, dtype=np.float32)
-    radiance[cells] = values / slant_factor(view_cosine[cells]) if slant else values
+    radiance[cells] = values / slant_factor(view_cosine) if slant else values
     return radiance.reshape(dial.size, dial.size)
 
 

@@ -13,6 +13,7 @@ from .containers import Cdf
 MAX_BYTES = 50_000_000
 DISTANCE_KM = (6_500, 70_000)
 MAX_GAP_S = 960.0
+MAX_SAMPLES = 64  # looked at in one exposure
 # From apogee, this much turning moves the picture by 1.6 degrees on the ground.
 STEADY_DEG = 0.2
 
@@ -74,12 +75,14 @@ class Series:
         centres = _seconds(times)
         firsts = np.searchsorted(seconds, centres - exposure_s / 2, side="right") - 1
         lasts = np.searchsorted(seconds, centres + exposure_s / 2)
-        for index in np.flatnonzero((firsts >= 0) & (lasts < len(seconds))):
-            around = slice(firsts[index], lasts[index] + 1)
-            turned = np.linalg.norm(np.ptp(values[around], axis=0))
-            unbroken = np.isfinite(turned) and np.diff(seconds[around]).max() <= min(1.5 * step + 60, MAX_GAP_S)
-            if unbroken and not (steady and turned > np.radians(STEADY_DEG)):
-                found[index] = [np.interp(centres[index], seconds[around], each) for each in values[around].T]
+        inside = np.flatnonzero((firsts >= 0) & (lasts < len(seconds)))
+        # The samples from just before each exposure to just after it; some repeat, to fill a row.
+        steps = np.arange(min((lasts - firsts)[inside].max(initial=1), MAX_SAMPLES) + 1)
+        around = firsts[inside, None] + (lasts - firsts)[inside, None] * steps // steps[-1]
+        turned = np.linalg.norm(np.ptp(values[around], axis=1), axis=1)
+        unbroken = np.diff(seconds[around]).max(axis=1) <= min(1.5 * step + 60, MAX_GAP_S)
+        good = inside[unbroken & (turned <= (np.radians(STEADY_DEG) if steady else np.inf))]
+        found[good] = np.column_stack([np.interp(centres[good], seconds, each) for each in values.T])
         return found
 
 

@@ -120,8 +120,9 @@ class Level1:
 
     def _counts(self, raw: Array, record: int) -> FloatArray:
         # Lost telemetry is filled with 65535, or leaves whole rows of zeros.
-        lost = (raw == FILL) | (raw == -1) | ~raw.any(axis=1, keepdims=True)
-        counts = np.where(UVI_FIELD & ~lost, raw.astype(np.float32), np.float32("nan"))
+        counts = raw.astype(np.float32)
+        counts[~UVI_FIELD | (raw == FILL) | (raw == -1)] = np.nan
+        counts[raw.max(axis=1) == 0] = np.nan
         return counts[::-1] if self._rows["detector"][record] in self._mirrored else counts
 
     def images(self, wanted: Sequence[int]) -> Iterator[tuple[FloatArray, dict[str, str]]]:

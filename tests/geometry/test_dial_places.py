@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from aurora_pipeline.dial import Dial, mlt_difference
-from aurora_pipeline.geometry.dial_places import dial_places
+from aurora_pipeline.geometry.dial_places import lattice_places, on_cells
 from aurora_pipeline.geometry.sight import lat_lon
 
 
@@ -15,7 +15,7 @@ def test_cells_lie_where_aacgmv2_puts_them_one_by_one(hemisphere, times):
     # MLT is singular at the pole: at 89 degrees, 0.01 h is 300 m.
     cells = np.flatnonzero((np.abs(mlat) >= 50) & (np.abs(mlat) <= 89))[::17]
     for time in np.array(times, dtype="datetime64[s]"):
-        lat, lon = lat_lon(dial_places(dial, hemisphere, time, 120.0)[cells].astype(float))
+        lat, lon = lat_lon(on_cells(lattice_places(hemisphere, time, 120.0), dial)[cells].astype(float))
         their_mlat, _, their_mlt = aacgmv2.get_aacgm_coord_arr(lat, lon, 120, time.item(), method="G2A")
         assert np.abs(their_mlat - mlat[cells]).max() < 0.02
         assert np.abs(mlt_difference(their_mlt, mlt[cells])).max() < 0.005
