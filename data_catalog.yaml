@@ -8,7 +8,7 @@ instruments:
     url: https://data.phys.ucalgary.ca/sort_by_project/THEMIS/asi/
     files:
       minute:
-        pattern: "stream0/%Y/%m/%d/{platform}_themis*/ut%H/%Y%m%d_%H%M_{platform}_themis*_full.pgm[.gz]"
+        pattern: "stream0/%Y/%m/%d/{platform}_themis*/ut%H/%Y%m%d_%H%M_{platform}_themis*_full[_1000ms].pgm[.gz]"
         lasts_s: 60
       cdf:  # Berkeley's hourly copies of the same frames
         url: https://themis.ssl.berkeley.edu/data/themis/thg/l1/asi/

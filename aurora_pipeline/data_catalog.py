@@ -1,5 +1,6 @@
 """data_catalog.yaml as typed, validated objects."""
 
+from contextlib import suppress
 from datetime import date
 from importlib.resources import files
 from pathlib import Path
@@ -88,9 +89,9 @@ class FileType(Section):
 class Grid(Section):
     """Sizes of what is stored."""
 
-    cells: int = Field(128, ge=16, le=1024, description="Side of the dial, or of a camera's local grid")
-    image_px: int = Field(128, ge=32, le=1024, description="Shorter side of a camera's reduced frame")
-    min_elevation_deg: float = Field(10, ge=0, lt=90)
+    cells: int = Field(default=128, ge=16, le=1024, description="Side of the dial, or of a camera's local grid")
+    image_px: int = Field(default=128, ge=32, le=1024, description="Shorter side of a camera's reduced frame")
+    min_elevation_deg: float = Field(default=10, ge=0, lt=90)
 
 
 class Instrument(Section):
@@ -115,6 +116,13 @@ class Instrument(Section):
     options: dict[str, Any] = Field({}, description="Settings of the reader")
     detection: dict[str, Any] = Field({}, description="Settings of the kind of model")
     credit: str = ""
+
+    @field_validator("selected", mode="before")
+    @classmethod
+    def _names(cls, names: Any) -> Any:
+        if names is None:  # as when its items are commented out, which must not mean all
+            raise ValueError("list the platforms to download, or write []")
+        return names
 
     @field_validator("timezone")
     @classmethod
@@ -205,7 +213,20 @@ class _Loader(yaml.SafeLoader):
             if (name := str(key.value).lower()) in seen:
                 raise ValueError(f"line {key.start_mark.line + 1}: {name} stands twice")
             seen.add(name)
-        return {str(key).lower(): value for key, value in super().construct_mapping(node, deep).items()}
+        self.flatten_mapping(node)
+        return {str(key.value).lower(): self.construct_object(value, deep) for key, value in node.value}
+
+
+def _number(loader: _Loader, node: yaml.ScalarNode) -> int | float | str:
+    """Decimal, always: YAML would read 045 as octal and 67:50 as 4070."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(node.value)
+    return node.value
+
+
+for _tag in ("int", "float"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _number)
 
 
 def _overlay(base: Any, over: Any) -> Any:

@@ -15,6 +15,7 @@ for command in (
     run.backfill,
     run.nightly,
     run.infer,
+    run.forget,
     serve.serve,
     status.status,
     export.export,

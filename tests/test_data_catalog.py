@@ -34,6 +34,8 @@ def test_an_overlay_changes_only_what_it_names(tmp_path, catalog):
         ("instruments: {../up: {}}", "should match pattern"),
         ("instruments:\n\tthemis: {}", "line 2"),
         ("instruments:\n  themis: {height_km: 150}\n  themis: {enabled: false}", "line 3: themis stands twice"),
+        ("instruments:\n  themis:\n    selected:\n      # - gill", "list the platforms"),
+        ("instruments: {kiruna: {platforms: {krn: {lat: 1:05}}}}", "valid number"),
         ("- a list", "valid dictionary"),
         ("a: &a [1]\nb: *a\nc: !!python/object/apply:print [x]", "python/object"),
     ],
@@ -41,3 +43,9 @@ def test_an_overlay_changes_only_what_it_names(tmp_path, catalog):
 def test_a_bad_catalog_is_named_with_its_cause(tmp_path, text, cause):
     with pytest.raises(UsageError, match=rf"(?s)mine\.yaml.*{re.escape(cause)}"):
         overlay(tmp_path, text)
+
+
+def test_leading_zeros_are_not_octal(tmp_path):
+    kiruna = overlay(tmp_path, "instruments: {kiruna: {platforms: {krn: {lon: 020}}, wavelengths: {0630: 230}}}")
+    assert kiruna.instrument("kiruna").platforms["krn"].lon == 20
+    assert kiruna.instrument("kiruna").wavelengths == {"0630": 230}

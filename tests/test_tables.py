@@ -54,6 +54,8 @@ def test_a_bad_table_is_named_with_its_cause(tmp_path, monkeypatch, content, cau
         "1997-01-30T11:30:46Z",
         "1997-01-30T12:30:46+01:00",
         "1997-01-30 11:30:46 UTC",
+        "1997-01-30 13:30:46 UTC+2",
+        "30 Jan 1997 06:30:46 GMT-0500",
         "1997/01/30-11:30:46",
         "19970130T113046",
         "30.01.1997 11:30:46",
@@ -68,7 +70,17 @@ def test_spellings_of_a_time_agree(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["01/02/1997 11:30", "11:30:46", "35460.48", "1997-13-01", "Jan 1997", "1997-01-30 11:30 CET"]
+    "text",
+    [
+        "01/02/1997 11:30",
+        "11:30:46",
+        "35460.48",
+        "1997-01-30 10:32-10:45",
+        "1997-01-30 10-12-00",
+        "1997-13-01",
+        "Jan 1997",
+        "1997-01-30 11:30 CET",
+    ],
 )
 def test_a_time_that_would_be_a_guess_is_refused(text):
     with pytest.raises(InputError, match="line 2"):

@@ -42,6 +42,7 @@ class Batch:
     files: tuple[RawFile, ...]
     support: tuple[RawFile, ...] = ()
     cadence_s: float | None = None
+    spare: tuple[RawFile, ...] = ()  # superseded files, which stand in if their successor proves faulty
 
     def keep(self, times: TimeArray) -> BoolArray:
         """Which frames are wanted: those in the range and, with a cadence, the first of each step of the clock."""

@@ -17,7 +17,7 @@ from ..instruments import Gridded, reader_for
 from ..times import now, utc
 from ..workspace import SOFTWARE_VERSION, Workspace
 from .detections import forget
-from .plan import Todo, is_at_hand, reconcile
+from .plan import Todo, is_at_hand, reconcile, stand_ins, versions
 from .records import Extent, Record, batch_lock, read_record
 from .summary import Summary
 
@@ -39,16 +39,21 @@ def summarise(record: Record | None, new_frames: int = 0) -> Summary:
 def georegister(batch: Batch, entry: Instrument, workspace: Workspace) -> Summary:
     """Fetch and grid those of the batch's files that its cached grids lack."""
     with batch_lock(workspace, batch):
-        record = read_record(workspace, batch)
+        record, summary = read_record(workspace, batch), Summary()
         absent: list[RawFile] = []
-        afresh = False
+        afresh, new_frames = False, 0
         while todo := reconcile(batch, record, entry, absent, afresh):
             if missing := fetch(todo.batch.support, workspace) or fetch(todo.read, workspace):
+                summary.skip(Skipped(str(file.url), "the archive lists it, but answers 404") for file in missing)
                 absent += missing
                 continue
-            _refuse_to_lose_frames(todo, record, workspace)
+            if record:
+                _refuse_to_lose_frames(todo, record, absent, workspace)
             gridded = _read(todo, entry, workspace)
-            new_frames = sum(grid.sizes["time"] for grid in gridded.streams.values())
+            if usurpers := _bad_replacements(batch, record, entry, todo, absent, gridded.skipped):
+                summary.skip(gridded.skipped)
+                absent += usurpers
+                continue
             try:
                 streams = _with_cached_frames(gridded.streams, todo, record, workspace)
             except (ValueError, OSError):
@@ -57,21 +62,40 @@ def georegister(batch: Batch, entry: Instrument, workspace: Workspace) -> Summar
                 afresh = True  # late frames of another shape, or a damaged grid
                 continue
             record = _store(streams, gridded, todo, record, entry, workspace)
-            summary = summarise(record, min(new_frames, record.frames))
+            new_frames = min(sum(grid.sizes["time"] for grid in gridded.streams.values()), record.frames)
             break
-        else:
-            summary = summarise(record)
-    summary.skip(Skipped(str(file.url), "the archive lists it, but answers 404") for file in absent)
+    summary += summarise(record, new_frames)
     return summary
 
 
-def _refuse_to_lose_frames(todo: Todo, record: Record | None, workspace: Workspace) -> None:
+def _bad_replacements(
+    batch: Batch, record: Record | None, entry: Instrument, todo: Todo, absent: list[RawFile], skipped: list[Skipped]
+) -> list[RawFile]:
+    """The files just found faulty, if they would push out a sound copy or an earlier version."""
+    faulty = [file for file in todo.read if file.name in _names(skipped)]
+    for file in stand_ins(batch, record, entry, todo, absent + faulty) if faulty else ():
+        if record and versions([file]) <= versions(record.batch.files):
+            if file.name in record.used - _names(record.skipped):
+                return faulty
+        elif any(file.role == each.role for each in faulty):  # another product is no stand-in
+            return faulty
+    return []
+
+
+def _names(skipped: list[Skipped]) -> set[str]:
+    return {Path(each.file).name for each in skipped}
+
+
+def _refuse_to_lose_frames(todo: Todo, record: Record, absent: list[RawFile], workspace: Workspace) -> None:
+    """Cached frames are not given up for want of a file that was there when they were made."""
+    names, roles = {file.name for file in todo.batch.files}, {file.role for file in todo.batch.support}
     gone = [file for file in todo.read if not is_at_hand(file)]
-    grids = [record.grid(workspace, stream) for stream in record.streams] if record else []
-    if gone and (cached := [path for path in grids if path.exists()]):
+    gone += [file for file in absent if file.name in record.used - names]
+    gone += [f for f in record.batch.support if f.role not in roles and (f in absent or not is_at_hand(f))]
+    if gone and any(record.grid(workspace, stream).exists() for stream in record.streams):
         raise SourceError(
-            f"it must be gridded again, but {gone[0].path} is gone; bring that back, or delete {cached[0]} "
-            "to go on without it"
+            f"it must be gridded again, but {gone[0].url or gone[0].path} has gone; bring that back, "
+            "or clear the range with `aurora forget` to go on without it"
         )
 
 
@@ -117,6 +141,7 @@ def _store(
         batch=replace(todo.batch, files=tuple(f for f in todo.batch.files if f.name in todo.kept or is_at_hand(f))),
         settings=todo.settings,
         streams={name: _extent(grid) for name, grid in streams.items()},
+        used={str(name) for grid in streams.values() for name in grid["source_file"].values},
         skipped=gridded.skipped + [each for each in (old.skipped if old else ()) if Path(each.file).name in todo.kept],
         notes=sorted({*gridded.notes, *(old.notes if old and todo.kept else ())}),
     )

@@ -155,7 +155,7 @@ def _provenance(
         "grid": shared,
         "detection": _detection_settings(entry),
     }
-    settings_path = workspace.catalogue / "settings" / f"{cache_key(settings)}.json"
+    settings_path = workspace.detections / "settings" / f"{cache_key(settings)}.json"
     if not settings_path.exists():
         write_json(settings_path, settings)
     return {

@@ -11,11 +11,12 @@ from ..archive.listing import Archive
 from ..archive.mirror import drop, shared_client
 from ..data_catalog import DataCatalog, Instrument
 from ..errors import SourceError, UsageError
+from ..instruments import reader_for
 from ..omni.local import import_files
 from ..workspace import Workspace
 from .georegister import georegister, summarise
 from .plan import archive_batches, archive_spans, batches_of, reconcile
-from .records import read_record
+from .records import read_record, recorded_days, records_in
 from .request import Request
 from .scan import Scan, scan_folder
 from .summary import Summary
@@ -43,6 +44,7 @@ class Planner:
         scan = self._scan(self.request.source, list(self.catalog.instruments.values())) if self.request.source else None
         for entry in entries:
             try:
+                _refuse_other_layout(entry, self.workspace)
                 for batch, progress in self._batches(entry, scan):
                     if self.failed_in_a_row[entry.name] >= GIVE_UP_AFTER:
                         raise SourceError(f"given up after {GIVE_UP_AFTER} batches failed in a row")
@@ -68,9 +70,11 @@ class Planner:
             yield each
         self.summary.skip(archive.skipped)
         if not listed and (platforms := archive_spans(entry, self.request)):
-            self.summary.notes.add(f"{entry.name}: {entry.url} lists no file of {', '.join(platforms)} in this range")
-        elif not listed and self.request.instruments:
-            self.summary.notes.add(f"{entry.name}: the range lies outside its time span")
+            archive.check_alive()
+            unfit = f", but {min(archive.unfit)} fits no pattern" if archive.unfit else ""
+            self.summary.notes.add(f"{entry.name}: no file of {', '.join(platforms)} is listed in this range{unfit}")
+        elif not listed:
+            self.summary.notes.add(f"{entry.name}: the range lies outside its span in the data catalog")
 
     def _work(self, batch: Batch, entry: Instrument, progress: float) -> Iterator[Work]:
         record = read_record(self.workspace, batch)
@@ -82,6 +86,21 @@ class Planner:
             yield Work("grid", entry.name, name, do, 0.1 + size / RAW_BYTES_PER_SECOND, progress, files)
         else:
             self.summary += summarise(record)
+
+
+def _refuse_other_layout(entry: Instrument, workspace: Workspace) -> None:
+    """Settings that move frames to other batches would leave them in the old ones too."""
+    records = (
+        record for day in recorded_days(workspace, entry.name) for record in records_in(workspace, day, torn=True)
+    )
+    if record := next(records, None):
+        options = reader_for(entry).Options.model_validate(entry.options).model_dump()
+        cached = record.settings["timezone"], record.settings["options"].get("batch_hours")
+        if cached != (entry.timezone, options.get("batch_hours")):
+            raise SourceError(
+                "its cached frames were filed under another timezone or batch_hours; "
+                f"clear them first with `aurora forget --instrument {entry.name}`"
+            )
 
 
 def ingest(requests: Sequence[Request], workspace: Workspace, catalog: DataCatalog, each: Each = one_by_one) -> Summary:
@@ -117,4 +136,4 @@ def _finish(planner: Planner) -> None:
     only_omni = summary.omni_files and not summary.skipped and not (request.start or request.instruments)
     if nothing_read and (request.source or summary.skipped) and not only_omni:
         cause = "no frame could be read" if summary.skipped else "no frame or pass matched"
-        summary.failures[str(request.source or ", ".join(request.instruments) or "archives")] = cause
+        summary.failures[f"the files of {request.source or ', '.join(request.instruments) or 'the archives'}"] = cause

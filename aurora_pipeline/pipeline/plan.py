@@ -1,5 +1,6 @@
 """Turn a request into batches, and find what each still needs."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
@@ -19,7 +20,8 @@ def _identity(file: RawFile) -> tuple[object, ...]:
     return file.role, file.platform, file.start, file.name.lower(), *sorted(file.fields.items())
 
 
-def _versions(files: Iterable[RawFile]) -> set[tuple[object, ...]]:
+def versions(files: Iterable[RawFile]) -> set[tuple[object, ...]]:
+    """The files by name and content, wherever they lie."""
     return {(*_identity(file), file.stamp) for file in files}
 
 
@@ -38,7 +40,21 @@ def batches_of(files: Iterable[RawFile], entry: Instrument, request: Request) ->
         if (entry.files[file.role].support or (file.start < end and file.end > start))
         and (not request.platforms or file.platform in request.platforms)
     ]
-    return [_narrowed(batch, request) for batch in _grouped(wanted, entry) if batch.start < end and batch.end > start]
+    batches = _grouped(wanted, entry)
+    taken = {file.path for batch in batches for file in (*batch.files, *batch.support)}
+    spare: dict[tuple[str, str], list[RawFile]] = defaultdict(list)
+    for file in wanted:
+        if file.path not in taken and not entry.files[file.role].support:
+            spare[file.platform, f"{file.start:%Y%m%d}"].append(file)
+    return [
+        _narrowed(replace(batch, spare=_overlapping(spare[batch.platform, batch.name[:8]], batch)), request)
+        for batch in batches
+        if batch.start < end and batch.end > start
+    ]
+
+
+def _overlapping(files: list[RawFile], batch: Batch) -> tuple[RawFile, ...]:
+    return tuple(file for file in files if file.start < batch.end and file.end > batch.start)
 
 
 def _narrowed(batch: Batch, request: Request) -> Batch:
@@ -123,19 +139,29 @@ def reconcile(
     `absent` are files that turned out not to exist; with `afresh`, no cached frame is kept.
     """
     old = record.batch if record else batch
-    known = [file for file in (*old.files, *filter(is_at_hand, old.support)) if file.role in entry.files]
+    # A file that has gone counts only for the frames that it left, so a bad one stops superseding once deleted.
+    known = [file for file in (*old.files, *old.support) if is_at_hand(file) or (record and file.name in record.used)]
     # Support that has gone since still counts, as long as nothing has to be read again.
     for files in ([*old.support, *known], known):
-        offered = [file for file in (*files, *batch.files, *batch.support) if file.role in entry.files]
+        offered = [file for file in (*files, *batch.spare, *batch.files, *batch.support) if file.role in entry.files]
         whole = _merged(batch, old, [file for file in offered if file not in absent], entry)
         settings = grid_settings(whole, entry)
         stale = {file.name for file in whole.files}
         if record and not record.torn and not afresh and record.settings == settings:
             stale = _stale(whole, old)
-            if not stale and _versions(whole.files) == _versions(old.files):
+            if not stale and versions(whole.files) == versions(old.files):
                 return None
     read = tuple(file for file in whole.files if file.name in stale)
     return Todo(whole, settings, read, frozenset(file.name for file in whole.files) - stale)
+
+
+def stand_ins(
+    batch: Batch, record: Record | None, entry: Instrument, todo: Todo, absent: list[RawFile]
+) -> list[RawFile]:
+    """The files that the batch would use, and does not now, if those in `absent` were not there."""
+    without = reconcile(batch, record, entry, absent)
+    files = without.batch.files if without else record.batch.files if record else ()
+    return [file for file in files if not versions([file]) <= versions(todo.batch.files)]
 
 
 def _merged(batch: Batch, old: Batch, files: list[RawFile], entry: Instrument) -> Batch:
@@ -148,11 +174,11 @@ def _merged(batch: Batch, old: Batch, files: list[RawFile], entry: Instrument) -
 
 def _stale(whole: Batch, old: Batch) -> set[str]:
     """The names of the files that are new, have changed, or reach into a part of the range that is new."""
-    done = _versions(old.files)
+    done = versions(old.files)
     return {
         file.name
         for file in whole.files
-        if not _versions([file]) <= done
+        if not versions([file]) <= done
         or (max(file.start, whole.start) < old.start and is_at_hand(file))
         or (min(file.end, whole.end) > old.end and is_at_hand(file))
     }

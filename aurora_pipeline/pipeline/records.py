@@ -29,6 +29,7 @@ class Record(BaseModel):
     batch: Batch
     settings: dict[str, Any]
     streams: dict[str, Extent]
+    used: set[str]  # the names of the files that gave frames
     skipped: list[Skipped]
     notes: list[str]
     torn: bool = False  # set while its grids are being rewritten under other settings
@@ -50,7 +51,7 @@ class Record(BaseModel):
 
     def save(self, workspace: Workspace) -> None:
         """Write the record."""
-        with atomic(_path(workspace, self.batch)) as partial:
+        with atomic(record_path(workspace, self.batch)) as partial:
             partial.write_text(self.model_dump_json(), encoding="utf-8")
 
 
@@ -58,7 +59,8 @@ def _folder(workspace: Workspace) -> Path:
     return workspace.state / "batches"
 
 
-def _path(workspace: Workspace, batch: Batch) -> Path:
+def record_path(workspace: Workspace, batch: Batch) -> Path:
+    """Where a batch's record lies."""
     return _folder(workspace) / batch.instrument / batch.platform / batch.name[:8] / f"{batch.name}.json"
 
 
@@ -74,7 +76,7 @@ def _read(workspace: Workspace, path: Path) -> Record | None:
 
 def read_record(workspace: Workspace, batch: Batch) -> Record | None:
     """The record of the batch of that name."""
-    return _read(workspace, _path(workspace, batch))
+    return _read(workspace, record_path(workspace, batch))
 
 
 def recorded_days(workspace: Workspace, instrument: str = "*") -> list[Path]:
@@ -87,11 +89,11 @@ def day_of(folder: Path) -> datetime:
     return datetime.strptime(folder.name, "%Y%m%d")
 
 
-def records_in(workspace: Workspace, folder: Path, days_later: int = 0) -> Iterator[Record]:
-    """The whole records of that platform and day, or of a day beside it."""
+def records_in(workspace: Workspace, folder: Path, days_later: int = 0, torn: bool = False) -> Iterator[Record]:
+    """The whole records of that platform and day, or of a day beside it; with `torn`, all of them."""
     folder = folder.with_name(f"{day_of(folder) + timedelta(days=days_later):%Y%m%d}")
     records = (_read(workspace, path) for path in sorted(folder.glob("*.json")))
-    return (record for record in records if record and not record.torn)
+    return (record for record in records if record and (torn or not record.torn))
 
 
 def batch_lock(workspace: Workspace, batch: Batch) -> FileLock:

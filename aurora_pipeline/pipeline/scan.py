@@ -29,7 +29,9 @@ def _walk(root: Path, workspace: Workspace, skipped: list[Skipped]) -> Iterator[
         return
     # Links are followed, each folder once; a workspace inside the source is not input.
     seen = {root.resolve(), workspace.root}
-    walk = os.walk(root, lambda error: skipped.append(Skipped(error.filename, str(error.strerror))), followlinks=True)
+    walk = os.walk(
+        root, onerror=lambda error: skipped.append(Skipped(error.filename, str(error.strerror))), followlinks=True
+    )
     for folder, children, names in walk:
         places = {Path(folder, child).resolve(): child for child in sorted(children) if not child.startswith(".")}
         children[:] = [child for place, child in places.items() if place not in seen]

@@ -10,7 +10,7 @@ from ..catalogue.publish import publish as publish_catalogues
 from ..data_catalog import DataCatalog
 from ..omni.hapi import update
 from ..report.page import write_report
-from ..workspace import Workspace
+from ..workspace import Workspace, write_json
 from .infer import infer
 from .ingest import ingest
 from .records import day_of, recorded_days
@@ -48,6 +48,9 @@ def fetch_omni(
 
 def publish(workspace: Workspace, catalog: DataCatalog) -> Summary:
     """Derive the catalogues from all detections, OMNI and verdicts."""
+    for path in (workspace.detections / "settings").glob("*.json"):
+        if not (copy := workspace.catalogue / "settings" / path.name).exists():
+            write_json(copy, json.loads(path.read_bytes()))
     published = publish_catalogues(workspace, catalog)
     shown = published.new.head(NEW_EVENTS_SHOWN).round({"confidence": 2, "mlat": 1, "mlt": 2})
     summary = Summary(

@@ -108,3 +108,23 @@ def infer(
     """Run the current models over cached grids, with no raw files and no network."""
     choice = {"start": start, "end": end, "instruments": instrument, "platforms": platform}
     call_flow("reinfer", workspace, catalog, **choice, models=model)
+
+
+def forget(
+    instrument: Annotated[list[str], typer.Option("--instrument", help="A name in the data catalog; repeatable.")],
+    start: StartOption = None,
+    end: EndOption = None,
+    platform: Platforms = None,
+    catalog: CatalogOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+) -> None:
+    """Delete the grids and detections of the batches that touch a range. Raw files, verdicts and ids stay."""
+    from ...pipeline import forget as forgetting
+    from ...pipeline.request import Request, checked_catalog
+    from ...pipeline.steps import publish
+    from ...workspace import Workspace
+
+    place, sources = Workspace.at(workspace), checked_catalog(catalog)
+    if frames := forgetting.forget(Request.of(start, end, instrument, platform), place, sources):
+        publish(place, sources)
+    print(f"{frames:,} frames were taken out of {place.root}.")

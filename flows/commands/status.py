@@ -22,7 +22,7 @@ def status(catalog: CatalogOption = None, workspace: WorkspaceOption = DEFAULT_W
     print_table(rows)
     print("Catalogues:", ", ".join(f"{kind} {count:,}" for kind, count in catalogue_rows(place).items()) or "none")
     for name, mark in read_bookmarks(place).items():
-        print(f"Nightly has reached {mark:%Y-%m-%d %H:%M} of {name}")
+        print(f"Nightly has reached {mark.until:%Y-%m-%d %H:%M} of {name}")
     print_causes("Skipped until they change", summary.skipped)
     print_causes("FAILED", {f"{each['what']} at {each['when']}": each["cause"] for each in standing_failures(place)})
     sizes = {folder.name: bytes_in(folder) / 1e6 for folder in sorted(place.root.glob("[!.]*/"))}

@@ -4,6 +4,7 @@ import pytest
 
 from aurora_pipeline.archive.client import Client
 from aurora_pipeline.archive.listing import Archive, Link, parse_index
+from aurora_pipeline.data_catalog import Instrument
 from tests.loopback import serve
 
 FOLDER = "http://127.0.0.1/data/"
@@ -55,3 +56,15 @@ def test_themis_is_listed_over_midnight_and_a_missing_hour_is_normal(tmp_path, c
     expected = [f"stream0/{frames[1]}", f"stream0/{frames[4]}", skymap]
     assert [file.path for file in files] == [tmp_path / "raw/themis" / name for name in expected]
     assert files[-1].url == url + skymap.replace("+", "%2B")
+
+
+def test_a_station_is_found_under_its_name_in_capitals(tmp_path):
+    (tmp_path / "PKR/2015").mkdir(parents=True)
+    (tmp_path / "PKR/2015/PKR_20151007_082351.png").touch()
+    files = {"frames": {"pattern": "{platform}/%Y/{platform}_%Y%m%d_%H%M%S.png"}}
+    with serve(tmp_path) as url:
+        entry = Instrument(
+            name="dasc", reader="camera", url=url, files=files, platforms={"PKR": {"lat": 65, "lon": -147}}
+        )
+        found = Archive(entry, tmp_path / "raw", Client()).files("pkr", datetime(2015, 10, 7), datetime(2015, 10, 8))
+    assert [file.name for file in found] == ["PKR_20151007_082351.png"]

@@ -2,6 +2,7 @@ import errno
 import os
 import shutil
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
 import yaml
@@ -11,6 +12,7 @@ from aurora_pipeline.data_catalog import load_catalog
 from aurora_pipeline.errors import UsageError
 from aurora_pipeline.grids import find_grids, read_grid
 from aurora_pipeline.pipeline import georegister
+from aurora_pipeline.pipeline.forget import forget
 from aurora_pipeline.pipeline.ingest import Planner, ingest
 from aurora_pipeline.pipeline.request import Request
 from aurora_pipeline.pipeline.status import preview
@@ -137,6 +139,38 @@ def test_a_failure_stands_until_the_same_work_succeeds(roof, tmp_path, workspace
     assert [each["cause"] for each in standing_failures(workspace)] == ["ZeroDivisionError: division by zero"]
     roof()
     assert not standing_failures(workspace)
+
+
+def test_a_corrected_clock_never_leaves_frames_at_both_times(roof, tmp_path, workspace):
+    write_frames(tmp_path / "roof", MINUTES)
+    roof()
+    assert "aurora forget --instrument roof" in roof(entry={"timezone": "Europe/Oslo"}).failures["roof"]
+    assert forget(Request(instruments=("roof",)), workspace, load_catalog(tmp_path / "catalog.yaml")) == 6
+    roof(entry={"timezone": "Europe/Oslo"})
+    assert cached_times(workspace) == [time - timedelta(hours=1) for time in MINUTES]
+
+
+@pytest.mark.parametrize("revision", ["r000", "r001"])
+@pytest.mark.parametrize("cached", [True, False])
+def test_a_bad_copy_or_revision_does_not_push_out_a_good_one(campaign, tmp_path, workspace, catalog, revision, cached):
+    good = Path(shutil.copy(min(campaign.rglob("*.nc")), tmp_path))
+    if cached:
+        ingest([Request(source=tmp_path)], workspace, catalog)
+    (tmp_path / "more").mkdir()
+    bad = tmp_path / "more" / good.name.replace("r000", revision)
+    bad.write_bytes(good.read_bytes()[:10_000])
+    summary = ingest([Request(source=bad.parent if cached else tmp_path)], workspace, catalog)
+    assert len(cached_times(workspace, "ssusi")) == 2
+    assert list(summary.skipped) == [str(bad)] or (revision, cached) == ("r000", False)  # the larger copy is chosen
+
+
+def test_frames_are_not_gridded_again_without_the_ephemerides_that_placed_them(campaign, tmp_path, workspace, catalog):
+    folder = shutil.copytree(campaign / "uvi", tmp_path / "uvi")
+    ingest([Request(START, START + timedelta(minutes=15), source=folder)], workspace, catalog)
+    before = cached_times(workspace, "uvi")
+    shutil.rmtree(folder / "orbit/def_pa")
+    assert "po_pa_def" in str(ingest([Request(START, END, source=folder)], workspace, catalog).failures)
+    assert cached_times(workspace, "uvi") == before != []
 
 
 def test_tasks_follow_batches_not_frames(tmp_path, workspace, catalog):

@@ -43,7 +43,7 @@ def test_missed_and_failed_nights_are_caught_up(night, workspace):
 def test_a_closed_archive_moves_on_within_its_budget(night, workspace):
     span = {"start": "2007-01-10", "end": "2007-01-20"}
     assert not night(0, "ssusi", span, archive_budget_mb=0.1).gridded
-    assert nightly.read_bookmarks(workspace) == {"ssusi": datetime(2007, 1, 15)}
+    assert nightly.read_bookmarks(workspace)["ssusi"].until == datetime(2007, 1, 15)
     assert "more than nightly.archive_budget_mb" in night(1, "ssusi", span, archive_budget_mb=0.1).notes.pop()
     assert not night.served.downloads()
     assert "paused" in night(2, "ssusi", span, archives_until_gb=0).notes.pop()
@@ -51,3 +51,19 @@ def test_a_closed_archive_moves_on_within_its_budget(night, workspace):
     night.served.asked.clear()
     night(4, "ssusi", span)
     assert not night.served.asked
+
+
+def test_a_day_of_damaged_files_is_passed_but_a_vanished_archive_is_not(night, workspace):
+    span = {"start": "2007-01-15", "end": "2007-01-16"}
+    night.served.fault = lambda request: request.reply("<p>Down for maintenance")
+    assert "down or has moved" in night(0, "ssusi", span).failures["ssusi"]
+    assert not nightly.read_bookmarks(workspace)
+    night.served.fault = lambda request: request.path.endswith(".nc") and request.reply("not NetCDF")
+    assert len(night(1, "ssusi", span).skipped) == 2
+    assert nightly.read_bookmarks(workspace)["ssusi"].until == datetime(2007, 1, 16)
+
+
+def test_a_platform_that_is_selected_later_is_fetched_too(night):
+    span = {"start": "2007-01-15", "end": "2007-01-16"}
+    assert not night(0, "ssusi", span | {"selected": ["f16"]}).gridded
+    assert night(1, "ssusi", span).gridded == {"ssusi/f17": 4}
