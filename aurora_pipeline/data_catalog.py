@@ -22,6 +22,7 @@ from pydantic import (
 )
 
 from .errors import UsageError
+from .times import utc
 
 MAX_BYTES = 1_000_000
 Kind = Literal["morphology", "arcs", "substorms"]
@@ -37,7 +38,16 @@ def _beside_the_catalog(path: Path, info: ValidationInfo) -> Path:
     return ((info.context or Path.cwd()) / path.expanduser()).resolve()
 
 
+def _day(value: object) -> object:
+    try:
+        # YAML reads 20160114 as a number, which pydantic would take for seconds since 1970.
+        return utc(str(value)) if isinstance(value, str | int) else value
+    except UsageError as error:
+        raise ValueError(str(error)) from None
+
+
 LocalPath = Annotated[Path, AfterValidator(_beside_the_catalog)]
+Day = Annotated[date, BeforeValidator(_day)]
 
 
 class Section(BaseModel):
@@ -71,8 +81,8 @@ class Platform(Section):
     lon: float | None = Field(None, ge=-180, le=360)
     fisheye: Fisheye | None = None
     maps: AngleMaps | None = None
-    start: date | None = None
-    end: date | None = None
+    start: Day | None = None
+    end: Day | None = None
 
 
 class FileType(Section):
@@ -105,8 +115,8 @@ class Instrument(Section):
     folder: LocalPath | None = None
     files: dict[Name, FileType] = Field(min_length=1)
     timezone: str = "UTC"
-    start: date | None = None
-    end: date | None = Field(None, description="The first day without data; null for a live instrument")
+    start: Day | None = None
+    end: Day | None = Field(None, description="The first day without data; null for a live instrument")
     platforms: dict[Name, Platform] = Field(min_length=1)
     selected: list[Name] | None = Field(None, description="The platforms to download; by default all")
     enabled: bool = Field(True, description="Whether a run that names no instrument fetches it")
@@ -227,6 +237,7 @@ def _number(loader: _Loader, node: yaml.ScalarNode) -> int | float | str:
 
 for _tag in ("int", "float"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _number)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)  # so that a bad date's key is named
 
 
 def _overlay(base: Any, over: Any) -> Any:

@@ -12,13 +12,12 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError
+from .times import AMBIGUOUS, read_times
 
 MAX_BYTES = 200_000_000
 HEADER_WITHIN_LINES = 200
 SEPARATORS = ",;\t| "
 NO_VALUE = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
-YEAR_LAST = r"^(\d{1,2})([/.-])(\d{1,2})\2(\d{4})\b"
-MONTH_NAME = r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 
 
 def _rows(text: str, separator: str) -> Any:
@@ -87,36 +86,10 @@ def parse_numbers(column: pd.Series, path: Path) -> pd.Series:
     return numbers
 
 
-def _year_first(column: pd.Series, path: Path) -> pd.Series:
-    """Turn 31/01/2011 or 01/31/2011 round, if the column as a whole shows which it is."""
-    parts = column.str.extract(YEAR_LAST).dropna()
-    if parts.empty:
-        return column
-    first, second = parts[0].astype(int), parts[2].astype(int)
-    day_first, month_first = (first > 12).any() or (parts[1] == ".").all(), (second > 12).any()
-    if day_first == month_first:
-        _refuse(column, first != second, path, "could have the day or the month first; write dates as YYYY-MM-DD")
-    return column.str.replace(YEAR_LAST, r"\4-\3-\1" if day_first else r"\4-\1-\3", regex=True)
-
-
-def _offset(zone: re.Match[str]) -> str:
-    """A zone such as UTC+2 in ISO's spelling; pandas would read it with the opposite sign."""
-    return f" {zone[1]}{zone[2]:0>2}:{zone[3] or '00'}"
-
-
 def parse_times(column: pd.Series, path: Path) -> pd.Series:
     """Zoneless UTC times; an empty cell is NaT, and a time with no zone is taken as UTC."""
-    text = _year_first(column, path).str.replace(r"(?i)\s*UTC?$", "", regex=True)
-    text = text.str.replace(r"(?i)\s*(?:UTC?|GMT)\s*([+-])(\d\d?):?(\d\d)?$", _offset, regex=True)
-    text = text.str.replace(r"^(\d{4}/\d\d/\d\d)-", r"\1 ", regex=True).str.replace(r"(:\d\d),", r"\1.", regex=True)
-    # Without a whole date, pandas would fill in the rest from today or from January.
-    whole = text.str.match(r"\d{4}([-/.])\d{1,2}\1\d{1,2}|\d{8}") | (
-        text.str.contains(MONTH_NAME) & text.str.contains(r"\b\d{4}\b") & text.str.match(r"\D*\d{1,2}[^\d:]")
-    )
-    whole &= ~text.str.contains(r" \d\d?(?::\d\d)?-\d")  # a span, such as 10:32-10:45, is not a zone
-    times = pd.to_datetime(text.where(whole), format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
-    if (rest := whole & times.isna() & ~text.str.match(r"\d{4}[-/.](?:1[3-9]|[2-9]\d)")).any():
-        times[rest] = pd.to_datetime(text[rest], format="mixed", utc=True, errors="coerce").dt.as_unit("us")
-    bad = times.isna() & ~text.str.lower().isin(NO_VALUE)
+    times, ambiguous = read_times(column)
+    _refuse(column, ambiguous, path, AMBIGUOUS)
+    bad = times.isna() & ~column.str.lower().isin(NO_VALUE)
     _refuse(column, bad, path, "is not a time; write it like 2011-08-06 10:32:00")
-    return times.dt.tz_localize(None)
+    return times
