@@ -14,7 +14,7 @@ import xarray as xr
 
 from .catalogue.columns import KINDS
 from .catalogue.rates import occurrence
-from .catalogue.read import catalogue_path, omni_settings, opened, read_catalogue, read_frames
+from .catalogue.read import catalogue_path, check_names, omni_settings, opened, read_catalogue, read_frames
 from .catalogue.searched import Searched, known_kind, zoneless
 from .catalogue.selection import ALL, Selection
 from .catalogue.verdicts_sample import skill
@@ -45,13 +45,14 @@ class Where(TypedDict, total=False):
     workspace: Folder
 
 
-def _chosen(start: TimeLike | None, end: TimeLike | None, where: Where) -> tuple[Workspace, Selection]:
+def _chosen(kind: Kind, start: TimeLike | None, end: TimeLike | None, where: Where) -> tuple[Workspace, Selection]:
     if unknown := where.keys() - Where.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     workspace = Workspace.at(where.get("workspace"))
     selection = Selection(
         start, end, where.get("instrument", ()), where.get("platform", ()), hemisphere=where.get("hemisphere")
     )
+    check_names(workspace, known_kind(kind), selection)
     return workspace, selection
 
 
@@ -67,7 +68,7 @@ def load_events(
     **where: Unpack[Where],
 ) -> pd.DataFrame:
     """One row an event. Rejected events and unseen onsets come only if named, or with `everything`."""
-    workspace, selection = _chosen(start, end, where)
+    workspace, selection = _chosen(kind, start, end, where)
     filters = replace(selection, labels=label, min_confidence=min_confidence, verdicts=verdict, everything=everything)
     return read_catalogue(workspace, kind, filters)
 
@@ -76,16 +77,16 @@ def load_coverage(
     kind: Kind, start: TimeLike | None = None, end: TimeLike | None = None, **where: Unpack[Where]
 ) -> pd.DataFrame:
     """One row a pass or stretch of time: whether an event of this kind could have been seen, and if not why."""
-    workspace, selection = _chosen(start, end, where)
-    return read_catalogue(workspace, "coverage", replace(selection, kinds=known_kind(kind)))
+    workspace, selection = _chosen(kind, start, end, where)
+    return read_catalogue(workspace, "coverage", replace(selection, kinds=kind))
 
 
 def load_frames(
     kind: Kind, start: TimeLike | None = None, end: TimeLike | None = None, **where: Unpack[Where]
 ) -> pd.DataFrame:
     """One row a frame or pass: what the model said of it, and OMNI at its time."""
-    workspace, selection = _chosen(start, end, where)
-    with opened(workspace, known_kind(kind)):  # a mistyped workspace is an error, not an empty table
+    workspace, selection = _chosen(kind, start, end, where)
+    with opened(workspace, kind):  # a mistyped workspace is an error, not an empty table
         return read_frames(workspace, kind, replace(selection, everything=True))
 
 
@@ -107,7 +108,7 @@ def occurrence_rates(
     `by` takes mlt, mlat, clock_angle, imf_by, imf_bz, side, platform, hemisphere and year. `window` is one of
     the kind's OMNI windows, by default its first. `reviewed=False` ignores verdicts. A mix of models is refused.
     """
-    workspace, selection = _chosen(start, end, where)
+    workspace, selection = _chosen(kind, start, end, where)
     search = Searched.read(workspace, kind, replace(selection, min_confidence=min_confidence), window, reviewed)
     search.require_one_model(workspace)
     by, split = ([each] if isinstance(each, str) else each for each in (by, split))  # type: ignore[assignment]

@@ -90,6 +90,11 @@ class Workspace:
         return self.root / "ids"
 
     @property
+    def releases(self) -> Path:
+        """Frozen catalogues: the user's data, never cache."""
+        return self.root / "releases"
+
+    @property
     def simulated(self) -> Path:
         """The demo's campaign. A workspace that has one takes in nothing else."""
         return self.root / "simulated"

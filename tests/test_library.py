@@ -65,6 +65,8 @@ def test_wrong_names_are_refused_rather_than_matching_nothing(tmp_path):
             call("arcs", station="gill")
         with pytest.raises(UsageError, match="no catalogues yet"):
             call("arcs", workspace=tmp_path)
+        with pytest.raises(UsageError, match="no platform called f71; it has f17, f18"):
+            call("arcs", platform="f71")
 
 
 def test_a_range_over_midnight_joins_grids_and_gives_each_frame_omni():

@@ -11,7 +11,7 @@ from ..workspace import Workspace, atomic, write_json
 from .columns import KINDS, PLACE, PROVENANCE, Column
 from .formats import FORMATS, Format, Notes, Parts
 from .provenance import SEARCHED, Makers, notes_on, searched
-from .read import opened, pieces, read_frames
+from .read import check_names, opened, pieces, read_frames
 from .schema import OMNI, arrow_schema, conform, described
 from .selection import USUAL, Selection
 
@@ -41,24 +41,10 @@ def _check_output(workspace: Workspace, output: Path) -> None:
         workspace.verdicts,
         workspace.detections,
         workspace.omni,
-        workspace.root / "releases",
+        workspace.releases,
     )
     if any(output.resolve().is_relative_to(folder) for folder in kept):
         raise UsageError(f"{output} lies among the workspace's own files; write it to {workspace.exports} or elsewhere")
-
-
-def _check_names(workspace: Workspace, kind: str, selection: Selection) -> None:
-    """Refuse an imager that was never searched, whose empty list would read as "no events"."""
-    if not (selection.instruments or selection.platforms):
-        return
-    known: dict[str, set[str]] = {"instrument": set(), "platform": set()}
-    with opened(workspace, "coverage") as file:
-        for part in pieces(file, Selection(kinds=(kind,) if kind in KINDS else ()), list(known)):
-            known = {column: names | set(part[column].unique().to_pylist()) for column, names in known.items()}
-    for column, asked in (("instrument", selection.instruments), ("platform", selection.platforms)):
-        if unknown := set(asked) - known[column]:
-            have = ", ".join(sorted(known[column])) or "none"
-            raise UsageError(f"{kind} has no {column} called {', '.join(sorted(unknown))}; it has {have}")
 
 
 def _write(output: Path, chosen: Format, schema: pa.Schema, parts: Parts, notes: Notes) -> int:
@@ -89,7 +75,7 @@ def export(workspace: Workspace, kind: str, format: str, output: Path, selection
     with opened(workspace, kind), workspace.lock("publish"), opened(workspace, kind) as file:
         if kind not in FORMATS[format].kinds:
             raise UsageError(f"the {format} format holds only {', '.join(FORMATS[format].kinds)}")
-        _check_names(workspace, kind, selection)
+        check_names(workspace, kind, selection)
         intervals = searched(workspace, kind, selection)
         notes = notes_on(workspace, TITLES[kind], selection, Makers.read(workspace, kind, selection), intervals)
         if kind in KINDS:
@@ -118,7 +104,7 @@ def export_frames(workspace: Workspace, kind: str, format: str, output: Path, se
     if format not in FRAME_FORMATS:
         raise UsageError(f"frames are written as {' or '.join(FRAME_FORMATS)}")
     _check_output(workspace, output)
-    _check_names(workspace, kind, selection)
+    check_names(workspace, kind, selection)
     frames = read_frames(workspace, kind, selection)
     schema = arrow_schema(map(_frame_column, pa.Schema.from_pandas(frames, preserve_index=False)))
     notes = notes_on(workspace, f"Frames of {kind}", selection, Makers.of(frames), searched(workspace, kind, selection))

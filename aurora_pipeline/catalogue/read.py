@@ -85,6 +85,20 @@ def pieces(file: pq.ParquetFile, selection: Selection, columns: Sequence[str] | 
                 yield rows
 
 
+def check_names(workspace: Workspace, kind: str, selection: Selection) -> None:
+    """Refuse an imager that was never searched, whose empty list would read as "no events"."""
+    if not (selection.instruments or selection.platforms):
+        return
+    known: dict[str, set[str]] = {"instrument": set(), "platform": set()}
+    with opened(workspace, "coverage") as file:
+        for part in pieces(file, Selection(kinds=(kind,) if kind in KINDS else ()), list(known)):
+            known = {column: names | set(part[column].unique().to_pylist()) for column, names in known.items()}
+    for column, asked in (("instrument", selection.instruments), ("platform", selection.platforms)):
+        if unknown := set(asked) - known[column]:
+            have = ", ".join(sorted(known[column])) or "none"
+            raise UsageError(f"{kind} has no {column} called {', '.join(sorted(unknown))}; it has {have}")
+
+
 def read_catalogue(
     workspace: Workspace, kind: str, selection: Selection = USUAL, columns: Sequence[str] | None = None
 ) -> pd.DataFrame:

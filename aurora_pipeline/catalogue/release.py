@@ -27,11 +27,6 @@ MANIFEST, CHECKSUMS, CHANGES = "release.json", "SHA256SUMS", "changes.csv"
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 
 
-def releases_folder(workspace: Workspace) -> Path:
-    """Where releases are kept: the user's data, never cache."""
-    return workspace.root / "releases"
-
-
 def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
@@ -39,7 +34,7 @@ def _sha256(path: Path) -> str:
 
 def _last_release(workspace: Workspace) -> Path | None:
     created = {}
-    for path in releases_folder(workspace).glob(f"[!.]*/{MANIFEST}"):
+    for path in workspace.releases.glob(f"[!.]*/{MANIFEST}"):
         try:
             created[path.parent] = json.loads(path.read_bytes())["created"]
         except (ValueError, KeyError) as error:
@@ -173,7 +168,7 @@ def freeze(workspace: Workspace, name: str) -> Path:
     """Copy all four catalogues to `releases/<name>`, which appears whole and is never written again."""
     if not re.fullmatch(NAME, name):
         raise UsageError(f"{name!r} cannot name a release; use letters, digits, dots and dashes, as in v1.0")
-    final, partial = releases_folder(workspace) / name, releases_folder(workspace) / ".freezing"
+    final, partial = workspace.releases / name, workspace.releases / ".freezing"
     with opened(workspace, "coverage"), workspace.lock("publish"):
         if final.exists():
             raise UsageError(f"{final} exists, and a release is never changed; give the new one another name")
