@@ -1,11 +1,13 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
 from aurora_pipeline.models.arcs.ensemble import load_ensemble
-from aurora_pipeline.models.registry import STARTERS, read_model
+from aurora_pipeline.models.registry import STARTERS, Registry, read_model
 from aurora_pipeline.omni.formats import read_hapi
 from aurora_pipeline.pipeline.arcs.examples import listed_passes
-from aurora_pipeline.pipeline.arcs.learn import evaluate
+from aurora_pipeline.pipeline.arcs.learn import evaluate, train
 from aurora_pipeline.pipeline.kinds import Job
 from aurora_pipeline.workspace import Workspace
 
@@ -38,9 +40,17 @@ def test_real_arcs_of_a_held_out_day_are_found_ahead_of_the_baseline(scores):
     assert real["event"]["ensemble"]["f1"] > max(real["event"]["baseline"]["f1"], 0.8)
 
 
-def test_empty_caps_are_left_alone(passes):
-    """The starter saw 33 of these as backgrounds; docs/arcs.md also scores those with a twin that did not."""
-    assert passes.query("label == 'none'")["flagged"].sum() <= 2
+def test_empty_caps_are_left_alone_by_models_that_never_saw_their_day(scores, samples, catalog, workspace, tmp_path):
+    """The starter saw 5 and 7 August as backgrounds, so its twin is trained here. That takes a quarter of an hour."""
+    job = Job(workspace, catalog, tmp_path, (str(samples / "ssusi/lbhl"),))
+    first = train(replace(job, data=("simulation",), options={"start": "scratch", "epochs": 24})).model
+    Registry(workspace, "arcs").add(first)
+    twin = train(replace(job, options={"start": first.id, "hold_out": "2011-08-05,2011-08-07", "epochs": 8})).model
+    days = [each["labelled"] for each in (scores, evaluate(twin, job)["sets"])]
+    flagged = {name: sum(each["event"][name]["false"] for each in days) for name in ("ensemble", "baseline")}
+    print(f"flagged of 42: {flagged}; unclear: {sum(each['unclear_flagged'] for each in days)} of 65")
+    assert sum(each["passes"]["none"] for each in days) == 42
+    assert flagged["ensemble"] <= 2 < flagged["baseline"]
 
 
 @pytest.mark.parametrize("backgrounds", ["injected", "simulated"])

@@ -14,10 +14,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ...errors import InputError
 from ...simulate.arcs.scenes import Scene
+from ..muon import Muon
 from ..training import Schedule, best_device, fit
 from .augment import augment
 from .loss import detection_loss
-from .muon import Muon
 from .recipes import Recipe
 from .views import View
 

@@ -105,7 +105,7 @@ def _below(found: Sequence[Found], confidence: float) -> FloatArray:
 def _test_scenes(backgrounds: Sequence[Example], seed: int) -> Iterator[Scene]:
     rng = np.random.default_rng([TEST_STREAM, seed, 0, 1])
     while True:
-        scene = random_scene(rng, backgrounds[rng.integers(len(backgrounds))].read() if backgrounds else None)
+        scene = random_scene(rng, backgrounds[int(rng.integers(len(backgrounds)))].read() if backgrounds else None)
         if is_observed(scene.radiance):
             yield scene
 
