@@ -114,3 +114,8 @@ def test_reduction_keeps_aspect_and_mean(px, shape):
 
 def test_saturation_survives_reduction():
     assert (reduce_picture(np.full((471, 469), 65535, np.uint16), 128) == 65535).all()
+
+
+def test_a_small_picture_is_enlarged_without_steps():
+    ramp = np.tile(np.arange(0, 3200, 400, dtype=np.uint16), (8, 1))
+    assert set(np.diff(reduce_picture(ramp, 32)[0, 2:-2])) == {100}

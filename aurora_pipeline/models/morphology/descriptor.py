@@ -70,7 +70,7 @@ class Descriptor(nn.Module):
         self.taps = nn.ModuleDict(
             {str(after): nn.Conv2d(widths[after + 1], kept, 1, bias=False) for after, (kept, _) in TAPS.items()}
         )
-        self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.requires_grad_(False).to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> Tensor:
         """One vector for each image (n, 1, px, px) of values from 0 to 1."""

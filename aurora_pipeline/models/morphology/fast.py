@@ -15,11 +15,11 @@ from .disc import cut_disc
 from .frames import Frames
 from .kernel import KernelHead, Rows, blank_head, taught
 from .labels import NO_AURORA, SKIES, VISIBLE
-from .looks import other_look, turned, washed_out
+from .looks import other_look, softened, turned, washed_out
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1  # of the checkpoints
+FORMAT = 2  # of the checkpoints
 CHECKPOINT_FRAMES = 50
 MAX_ROWS = 30_000  # a larger set gets fewer looks, which keeps its vectors under half a gigabyte
 GLARE_EVERY = 8
@@ -33,7 +33,7 @@ class Looks:
     discs: FloatArray
     vectors: FloatArray
     frame: Array
-    look: Array  # 0 is the frame as it is; -1 is another station's; -2 is washed out
+    look: Array  # 0 is the frame as it is; -1 is another camera's; -2 is washed out
 
     def plain(self, chosen: BoolArray) -> tuple[FloatArray, FloatArray]:
         """The chosen frames' discs and vectors, as inference would have them."""
@@ -42,7 +42,7 @@ class Looks:
 
 def describe_looks(frames: Frames, descriptor: Descriptor, turns: int, others: int, seed: int, folder: Path) -> Looks:
     """Describe the frames, keeping the work in `folder`, so that an interrupted run goes on where it stopped."""
-    share = min(1, MAX_ROWS / (len(frames) * (turns + others)))
+    share = min(1, MAX_ROWS / (len(frames) * (turns + others + others // 2)))
     turns, others = max(int(turns * share), 1), int(others * share)
     discs = np.stack([cut_disc(picture, PX) for picture in frames.pictures])
     # Only frames that are never scored lend their skies to others.
@@ -77,6 +77,7 @@ def _looks(
     looks = [(way, turned(disc, way)) for way in range(turns)]
     covered = sky in SKIES[len(VISIBLE) :]
     looks += [(-1, other_look(disc, sky == "aurora", covered, backdrops, rng)) for _ in range(others)]
+    looks += [(-1, softened(disc, rng)) for _ in range(others // 2)]
     if others and number % GLARE_EVERY == 0:
         looks.append((-2, washed_out(disc, rng)))
     return looks

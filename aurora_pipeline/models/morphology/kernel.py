@@ -122,7 +122,7 @@ def best_shifts(logits: FloatArray, targets: Array, weight: float) -> FloatArray
     Least squares favours common classes, and simulated looks change the classes' shares.
     """
     truth = np.eye(logits.shape[1])[targets]
-    free = truth.any(0)
+    free = truth.max(0)
 
     def surprise(shifts: FloatArray) -> float:
         return float(-weight * (truth * special.log_softmax(logits + shifts * free, axis=1)).sum() + shifts @ shifts)
@@ -176,7 +176,7 @@ def taught(head: KernelHead, rows: Rows, centres: int, rng: np.random.Generator)
     weighted = [bumps[fold] * np.sqrt(rows.weights[fold, None]) for fold in folds]
     grams = [each.T @ each for each in weighted]
     moments = [bumps[fold].T @ (errors[fold] * rows.weights[fold, None]) for fold in folds]
-    gram, moment = sum(grams), sum(moments)
+    gram, moment = np.sum(grams, axis=0), np.sum(moments, axis=0)
 
     def solved(gram: FloatArray, moment: FloatArray, penalty: float) -> FloatArray:
         return linalg.cho_solve(linalg.cho_factor(gram + penalty * roughness, check_finite=False), moment)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ...arrays import FloatArray
+from ...pictures import reduce_picture
 from .descriptor import PX
 from .disc import above_dark, inside, radii
 
@@ -18,6 +19,12 @@ def turned(disc: FloatArray, way: int) -> FloatArray:
     """One of a square's eight turns and mirrorings, which change no pixel."""
     disc = np.rot90(disc, way % 4, axes=(-2, -1))
     return disc[..., ::-1] if (way % 4 >= 2) != (way % 8 >= 4) else disc
+
+
+def softened(disc: FloatArray, rng: np.random.Generator) -> FloatArray:
+    """The disc as a smaller picture would give it."""
+    small = reduce_picture(turned(disc, int(rng.integers(8)))[0], int(_between(rng, 40, 124)))
+    return reduce_picture(small, PX)[None]
 
 
 def _between(rng: np.random.Generator, low: float, high: float) -> float:
@@ -66,7 +73,7 @@ def _horizon(rng: np.random.Generator) -> FloatArray:
 def _night_sky(sky: FloatArray, backdrops: Sequence[FloatArray], rng: np.random.Generator) -> FloatArray:
     """What a white-light camera adds to a clear sky."""
     if len(backdrops) and rng.random() < 0.4:
-        backdrop = _other_lens(backdrops[rng.integers(len(backdrops))], rng)
+        backdrop = _other_lens(backdrops[int(rng.integers(len(backdrops)))], rng)
         return sky + backdrop * _between(rng, 0.3, 2.5)
     sky = sky + _between(rng, 0.05, 1.5) * (1 + rng.uniform(0, 0.6) * _R**3) + _stars(rng)
     if rng.random() < 0.25:

@@ -113,5 +113,5 @@ class Lrcaiss(nn.Module):
                 if isinstance(layer, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                     setattr(parent, name, nn.utils.fuse_conv_bn_eval(layer, norm))
                     setattr(parent, norm_name, nn.Identity())
-        quick.backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        quick.backbone.to(memory_format=torch.channels_last)
         return quick

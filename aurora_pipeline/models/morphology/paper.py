@@ -70,5 +70,5 @@ def trained(
 @torch.no_grad()
 def pooled_resnet50(pictures: Array) -> FloatArray:
     """The features on which Clausen and Nickisch's method fits a ridge classifier."""
-    network = cut_resnet50(4, pretrained=True, keep_size=False).eval().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = cut_resnet50(4, pretrained=True, keep_size=False).eval().to(memory_format=torch.channels_last)
     return torch.cat([network(imagenet_input(image)).mean((2, 3)) for image in _images(pictures, 224)]).numpy()
