@@ -237,7 +237,7 @@ def _number(loader: _Loader, node: yaml.ScalarNode) -> int | float | str:
 
 for _tag in ("int", "float"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _number)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)  # so that a bad date's key is named
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)  # so that a bad date's key is named
 
 
 def _overlay(base: Any, over: Any) -> Any:

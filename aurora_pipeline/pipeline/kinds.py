@@ -3,19 +3,24 @@
 `pipeline/<kind>/` has three modules: `settings`, which is quick to import, `detect` and `learn`.
 """
 
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, Protocol, TypeVar, cast
 
 import pandas as pd
 import xarray as xr
+from pydantic import ValidationError
 
-from ..data_catalog import DataCatalog, Instrument, Section
+from ..data_catalog import DataCatalog, Instrument, Section, explain
+from ..errors import UsageError
 from ..models.registry import Model
 from ..workspace import Workspace
+
+Options = TypeVar("Options", bound=Section)
 
 
 class KindSettings(Protocol):
@@ -50,6 +55,21 @@ class Job:
     instrument: str | None = None
     options: dict[str, Any] = field(default_factory=dict)  # from `--set KEY=VALUE`; an unknown key is a UsageError
     seed: int = 0
+
+    def read_options(self, section: type[Options]) -> Options:
+        """Its options, validated."""
+        try:
+            return section.model_validate(self.options)
+        except ValidationError as error:
+            raise UsageError(f"{explain(error, '--set ')}; the keys are {', '.join(section.model_fields)}") from None
+
+    def command(self, kind: str) -> str:
+        """The command that trains this job, for a model's card."""
+        words = ["aurora", "train", kind, "--recipe", self.recipe]
+        words += [word for name in self.data for word in ("--data", name)]
+        words += ["--instrument", self.instrument] if self.instrument else []
+        words += ["--seed", str(self.seed)] if self.seed else []
+        return shlex.join(words + [word for key, value in self.options.items() for word in ("--set", f"{key}={value}")])
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Train a model into the registry, and promote it if it is better."""
 
+import math
 import shutil
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -31,10 +32,10 @@ class Outcome:
 
     def __str__(self) -> str:
         verdict = "It is now the current model." if self.promoted else "It is stored, but is not the current model."
-        return (
-            f"Trained {self.model_id}, in {self.folder}.\n{self.metric}: {self.score:.3f}, "
-            f"against {self.rival_score:.3f} for {self.rival_id}.\n{verdict}"
-        )
+        scores = f"{self.metric}: {self.score:.3f}, against {self.rival_score:.3f} for {self.rival_id}."
+        if math.isnan(self.score):
+            scores = f"Nothing was held out, so it could not be compared with {self.rival_id}."
+        return f"Trained {self.model_id}, in {self.folder}.\n{scores}\n{verdict}"
 
 
 def parse_options(pairs: Iterable[str]) -> dict[str, Any]:

@@ -189,7 +189,7 @@ def test_a_time_at_which_no_pass_was_made_says_so(samples, workspace, catalog):
     [
         ({}, "give --start and --end"),
         ({"start": "2011-08-07", "end": "2011-08-06"}, "must come after"),
-        ({"start": "06/08/2011"}, "is not a time"),
+        ({"start": "06/08/2011"}, "day or the month first"),
         ({"instruments": ["susi"]}, "no instrument is called 'susi'"),
         ({"platforms": ["f20"]}, "no platform is called f20"),
         ({"instruments": ["wic"], "start": START, "end": END}, "wic has no archive"),

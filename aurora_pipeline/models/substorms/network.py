@@ -42,7 +42,7 @@ class Design:
         return dial_view() if self.view == "dial" else nightside_view(2)
 
 
-DESIGNS = {"paper": Design("dial", 512, 2, 1024, 2), "fast": Design("nightside", 32, 1, 32, 1, locator_width=32)}
+DESIGNS = {"paper": Design("dial", 512, 2, 1024, 2), "fast": Design("nightside", 32, 1, 32, 1, locator_width=48)}
 
 
 class Judgement(NamedTuple):
@@ -94,7 +94,7 @@ class Network(nn.Module):
             maps[some] = self.empp(levelled.singly(some).to(self.device)).sigmoid().cpu()
         return maps
 
-    def forward(self, images: Tensor, maps: Tensor | None) -> Judgement:
+    def forward(self, images: Tensor, maps: Tensor | None, bfloat16: bool = False) -> Judgement:
         sequences = {"images": self.shrink(images.nan_to_num())}
         if maps is not None:
             sequences["maps"] = maps = maps.float()
@@ -104,7 +104,8 @@ class Network(nn.Module):
             change = rise(images)[0][:, JUDGED : JUDGED + 4].mean(dim=1, keepdim=True)
             places = functional.avg_pool2d(change, 9, 1, 4).flatten(1)
             return Judgement(classes, places, torch.zeros_like(classes[:, 0]))
-        places, first = self.locator(images, maps).flatten(2).unbind(dim=1)
+        with torch.autocast(images.device.type, torch.bfloat16, enabled=bfloat16):
+            places, first = self.locator(images, maps).float().flatten(2).unbind(dim=1)
         evidence = places.logsumexp(dim=1, keepdim=True) - 7  # so that a flat map of zeros speaks against an onset
         return Judgement(classes + functional.pad(evidence, (1, 0)), places, (places.softmax(dim=1) * first).sum(dim=1))
 

@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from ...arrays import Array, FloatArray
 from ...dial import to_xy
+from ..muon import Muon
 from ..training import Schedule, best_device, fit
 from .clips import NEGATIVE, POSITIVE, UNTAUGHT, Examples
 from .empp import map_loss
@@ -33,7 +34,8 @@ class Stage:
     batch: int
     rate: float
     steps: int | None = None  # in an epoch; by default, the examples once through
-    halving_epochs: int | None = None  # given: the paper's SGD with a stepped rate; else AdamW with a cosine one
+    halving_epochs: int | None = None  # given: the paper's SGD with a stepped rate; else Muon with a cosine one
+    bfloat16: bool = False
 
     def schedule(self, parameters: list[nn.Parameter], steps: int, seed: int) -> Schedule:
         """The optimiser and its rate."""
@@ -45,8 +47,7 @@ class Stage:
             done = epoch / self.epochs
             return min(1, 0.05 + 30 * done) * (1 + math.cos(math.pi * done)) / 2
 
-        adam = torch.optim.AdamW(parameters, self.rate, weight_decay=0.05, fused=True)
-        return Schedule(self.epochs, adam, cosine, steps, clip_norm=2.0, seed=seed)
+        return Schedule(self.epochs, Muon(parameters, self.rate), cosine, steps, clip_norm=2.0, seed=seed)
 
 
 STAGES = {
@@ -97,9 +98,9 @@ def _chances(examples: Examples) -> FloatArray:
     return weights / weights.sum()
 
 
-def _window_loss(network: Network, batch: list[Tensor]) -> Tensor:
+def _window_loss(network: Network, batch: list[Tensor], bfloat16: bool) -> Tensor:
     images, label, first, place, *maps = batch
-    said = network(images, maps[0] if maps else None)
+    said = network(images, maps[0] if maps else None, bfloat16)
     loss = functional.cross_entropy(said.classes, label, ignore_index=UNTAUGHT, reduction="sum")
     if network.locator is not None:
         near = first.isfinite()
@@ -135,7 +136,7 @@ def train_vpi(network: Network, examples: Examples, stage: Stage, seed: int, che
     fit(
         network,
         batches,
-        lambda batch: _window_loss(network, batch),
+        lambda batch: _window_loss(network, batch, stage.bfloat16),
         stage.schedule(parameters, steps, seed),
         checkpoint,
     )

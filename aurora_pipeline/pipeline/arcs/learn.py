@@ -1,18 +1,17 @@
 """Training and evaluating arc models."""
 
 import logging
-import shlex
 from dataclasses import asdict, replace
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field
 from torch import nn
 
-from ...data_catalog import Section, explain
+from ...data_catalog import Section
 from ...errors import UsageError
 from ...models.arcs.ensemble import detectors, load_ensemble, trained_detectors
 from ...models.arcs.recipes import RECIPES, Recipe
@@ -34,7 +33,6 @@ FINE_TUNING_EPOCHS = 2
 FINE_TUNING_RATE = 0.5  # of the recipe's
 CREDIT = "DMSP SSUSI, JHU/APL (Paxton et al. 2002); no terms are stated"
 Days = Annotated[list[date], BeforeValidator(lambda days: days if isinstance(days, list) else str(days).split(","))]
-OptionsT = TypeVar("OptionsT", bound=Section)
 
 
 class TrainOptions(Section):
@@ -55,13 +53,6 @@ class EvaluateOptions(Section):
 
     scenes: int = Field(400, ge=8, le=100_000, description="With injected arcs, for each kind of background")
     labelled_by: Literal["human", "model"] = "human"
-
-
-def _options(section: type[OptionsT], job: Job) -> OptionsT:
-    try:
-        return section.model_validate(job.options)
-    except ValidationError as error:
-        raise UsageError(f"{explain(error, '--set ')}; the keys are {', '.join(section.model_fields)}") from None
 
 
 def _starting_point(job: Job, options: TrainOptions) -> tuple[Recipe, nn.ModuleDict, Model | None]:
@@ -106,23 +97,13 @@ def _card(job: Job, options: TrainOptions, recipe: Recipe, mixture: Mixture, par
     before = {parent.card.trained_on} if parent else set()
     human = "human labels" in before or any(each.by == "human" for each in used)
     by_model = "model labels" in before or bool(mixture.boxed)
-    words = [
-        "aurora",
-        "train",
-        "arcs",
-        "--recipe",
-        job.recipe,
-        *(word for name in job.data for word in ("--data", name)),
-    ]
-    settings = job.options | {"start": parent.id if parent else "scratch"}
-    words += [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
     return Card(
         kind="arcs",
         recipe=job.recipe,
         config=asdict(replace(recipe.design, floor_r=None, per_noise=None)),
         trained_on="human labels" if human else "model labels" if by_model else "simulation",
         data="; ".join(parts) + (f". Started from {parent.id}: {parent.card.data}" if parent else ""),
-        command=shlex.join(words + (["--seed", str(job.seed)] if job.seed else [])),
+        command=replace(job, options=job.options | {"start": parent.id if parent else "scratch"}).command("arcs"),
         training_days=sorted({each.day for each in used} | set(parent.card.training_days if parent else ())),
     )
 
@@ -152,7 +133,7 @@ def _comparison(model: Model, held: list[Example], count: int, seed: int) -> Tra
 
 def train(job: Job) -> Trained:
     """Train on the job's data, by default the workspace's passes, and on the workspace's verdicts."""
-    options = _options(TrainOptions, job)
+    options = job.read_options(TrainOptions)
     recipe, networks, parent = _starting_point(job, options)
     examples = gather(job, ["verdicts", *(job.data or ["workspace"])], options.labelled_by)
     if not examples and set(job.data) - {"simulation"}:
@@ -183,7 +164,7 @@ def train(job: Job) -> Trained:
 
 def evaluate(model: Model, job: Job) -> dict[str, Any]:
     """Scores on the job's passes, by default those with verdicts, and on injected arcs."""
-    options, ensemble = _options(EvaluateOptions, job), load_ensemble(model)
+    options, ensemble = job.read_options(EvaluateOptions), load_ensemble(model)
     examples = gather(job, job.data or ["verdicts"], options.labelled_by)
     if not examples and set(job.data) - {"simulation"}:
         raise UsageError(f"--data {' '.join(job.data)} gives no pass to score on")

@@ -84,8 +84,8 @@ def by_folds(course: Course) -> dict[str, Any]:
     tested, said, _ = _tested(course, tests)
     result = {"split": f"{count} folds, grouped by {grouping(tested)}"} | summary(tested, said, frames.classes)
     if course.options.skies and (stated := np.isin(tested.skies, SKIES[1:])).any():
-        truth, answer = np.isin(tested.skies[stated], VISIBLE), said.sky[stated] == "clear"
-        result["sky"] = scores(*(np.where(each, "open", "covered") for each in (truth, answer)), tested.nights[stated])
+        truth = np.where(np.isin(tested.skies[stated], VISIBLE), "open", "covered")
+        result["sky"] = scores(truth, np.where(said.sky[stated] == "clear", "open", "covered"), tested.nights[stated])
     if course.options.baseline:
         result["baseline"] = _ridge_baseline(frames[labelled], [test[labelled] for test in tests])
     return result

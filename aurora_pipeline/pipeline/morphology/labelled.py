@@ -169,7 +169,8 @@ def labelled_frames(
     job: Job, options: Options, names: Sequence[str], px: int = PX, classes: Sequence[str] = ()
 ) -> tuple[Frames, str]:
     """The frames of the named sets, and a description of them. `classes` are those of a model to be tuned."""
-    parts, words = [], []
+    parts: list[pd.DataFrame] = []
+    words = []
     for name in dict.fromkeys(names):
         if name == VERDICTS:
             continue
@@ -191,6 +192,7 @@ def labelled_frames(
         raise UsageError("there are no verdicts on frames to learn from; `aurora report` and `aurora review` make them")
     rows = pd.concat(parts, ignore_index=True)
     rows["label"] = _one_spelling(rows["label"], classes)
-    text = [rows[column].to_numpy(object) for column in ("picture", "label", "sky", "station")]
-    frames = Frames(*text, rows["time"].to_numpy("datetime64[ms]"), nights(rows, job.catalog).to_numpy(object))
+    pictures, labels, skies, stations = (rows[name].to_numpy(object) for name in ("picture", "label", "sky", "station"))
+    times = rows["time"].to_numpy("datetime64[ms]")
+    frames = Frames(pictures, labels, skies, stations, times, nights(rows, job.catalog).to_numpy(object))
     return frames, "; ".join([*words, *filter(None, [options.credit])])

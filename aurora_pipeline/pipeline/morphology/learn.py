@@ -1,6 +1,5 @@
 """Train and evaluate morphology models."""
 
-import shlex
 from dataclasses import replace
 from typing import Any
 
@@ -61,13 +60,6 @@ def _calibrated_on(frames: Frames) -> set[str]:
     }
 
 
-def _command(job: Job) -> str:
-    words = ["aurora", "train", "morphology", *(word for name in job.data for word in ("--data", name))]
-    words += ["--recipe", job.recipe, *(["--instrument", job.instrument] if job.instrument else [])]
-    words += [word for key, value in job.options.items() for word in ("--set", f"{key}={value}")]
-    return shlex.join([*words, *(["--seed", str(job.seed)] if job.seed else [])])
-
-
 def _packed(classifier: Classifier, card: Card, seen: Frames, calibration: Frames, parent: Model | None) -> Model:
     """The model, with a record of every day and picture that it or its parent learned from."""
     config, weights = classifier.contents()
@@ -83,7 +75,7 @@ def _packed(classifier: Classifier, card: Card, seen: Frames, calibration: Frame
 
 def train(job: Job) -> Trained:
     """Train on the job's data and the workspace's verdicts; on verdicts alone, tune the current model."""
-    options, names = Options.of(job.options), job.data or DEFAULT_DATA
+    options, names = job.read_options(Options), job.data or DEFAULT_DATA
     options.check_recipe(job.recipe)
     parent = current_model("morphology", job) if set(names) == {VERDICTS} else None
     if parent and "paper" in (parent.card.recipe, job.recipe):
@@ -102,9 +94,8 @@ def train(job: Job) -> Trained:
     elif "folds" in options.model_fields_set:
         result = by_folds(course)
     data = f"{parent.id}, tuned on {words}. That model: {parent.card.data}" if parent else words
-    card = Card(
-        "morphology", job.recipe, {}, options.labelled_by, data, _command(job), result and {"data": words} | result
-    )
+    scores = result and {"data": words} | result
+    card = Card("morphology", job.recipe, {}, options.labelled_by, data, job.command("morphology"), scores)
     model = _packed(classifier, card, frames[~held], frames[held if classifier.published else ~held], parent)
 
     def score(other: Model) -> float:
@@ -122,10 +113,11 @@ def train(job: Job) -> Trained:
 
 def evaluate(model: Model, job: Job) -> dict[str, Any]:
     """Score the model on the nights that it has not seen; where there are none, cross-validate its recipe."""
-    asked = Options.of(job.options)
+    asked = job.read_options(Options)
     recipe = asked.recipe or ("paper" if job.recipe == "paper" else model.card.recipe)
     asked.check_recipe(recipe)
-    options = Options.of(model.card.config.get("design", {}) | job.options) if recipe == "paper" else asked
+    design = model.card.config.get("design", {}) if recipe == "paper" else {}
+    options = replace(job, options=design | job.options).read_options(Options)
     classifier = load_classifier(model)
     frames, words = _frames(job, options, job.data or DEFAULT_DATA, options.px if recipe == "paper" else PX, None)
     unseen = (frames.labels != "") & ~seen_by(model, frames)

@@ -1,11 +1,11 @@
 """What `--set` may say when a morphology model is trained or evaluated."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from ...data_catalog import LocalPath, Section, explain
+from ...data_catalog import LocalPath, Section
 from ...errors import UsageError
 from ...models.morphology.lrcaiss import Design
 from ...models.morphology.paper import Lesson
@@ -58,14 +58,6 @@ class Options(Section):
             raise ValueError("freeze_backbone needs stages=1")
         return self
 
-    @classmethod
-    def of(cls, given: dict[str, Any]) -> Self:
-        """The options, or a UsageError that names the wrong one."""
-        try:
-            return cls.model_validate(given)
-        except ValidationError as error:
-            raise UsageError(f"--set {explain(error).removeprefix(': ')}") from None
-
     def check_recipe(self, recipe: str) -> None:
         """Refuse settings that the recipe would ignore."""
         if recipe not in ("fast", "paper"):
@@ -76,7 +68,7 @@ class Options(Section):
     def design(self, coloured: bool) -> Design:
         """The paper recipe's network, for pictures that are `coloured` or not."""
         given = {each.name: getattr(self, each.name) for each in fields(Design)}
-        return Design(**given | {"colour": coloured if self.colour is None else self.colour})
+        return replace(Design(**given), colour=coloured if self.colour is None else self.colour)
 
     @property
     def lesson(self) -> Lesson:

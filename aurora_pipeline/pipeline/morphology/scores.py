@@ -46,13 +46,14 @@ def scores(truth: Array, said: Array, nights: Array) -> dict[str, Any]:
     columns = classes + sorted(set(said) - set(classes))
     names, night = np.unique(nights, return_inverse=True)
     nightly = np.zeros((len(names), len(classes), len(columns)))
-    np.add.at(nightly, (night, [classes.index(each) for each in truth], [columns.index(each) for each in said]), 1)
+    for index, real, answer in zip(night, truth, said, strict=True):
+        nightly[index, classes.index(real), columns.index(answer)] += 1
     draws = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), RESAMPLES)
     whole = _measures(nightly.sum(0), len(classes))
     resampled = _measures(np.tensordot(draws, nightly, 1), len(classes))
 
     def measure(name: str, *index: int) -> dict[str, Any]:
-        interval = _interval(resampled[name][:, *index]) if len(names) > 1 else None
+        interval = _interval(resampled[name].T[index]) if len(names) > 1 else None
         return {name: _plain(whole[name][index]), f"{name}_interval": interval}
 
     return {

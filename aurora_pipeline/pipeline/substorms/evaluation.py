@@ -13,7 +13,7 @@ from ...models.registry import Model
 from ..kinds import Job
 from .detect import threshold_of
 from .onset_lists import OnsetList, read_onset_list
-from .options import Evaluation, options_of
+from .options import Evaluation
 from .scoring import candidates_in, compare, onsets_among, sequence_metrics, summary
 from .sequences import (
     SAME_ONSET_MIN,
@@ -127,7 +127,7 @@ def _on_verdicts(model: Model, job: Job, options: Evaluation) -> dict[str, Any]:
 
 def evaluate(model: Model, job: Job) -> dict[str, Any]:
     """Scores against the job's onset lists or the workspace's verdicts, or by default on simulated days."""
-    options = options_of(job, Evaluation)
+    options = job.read_options(Evaluation)
     if lists := lists_of(job):
         return _on_lists(model, job, options, lists)
     if VERDICTS in job.data:

@@ -1,7 +1,6 @@
 """Train a substorm model on simulation, onset lists and verdicts."""
 
 import logging
-import shlex
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any, Literal
@@ -21,7 +20,7 @@ from ..train import current_model
 from .evaluation import VERDICTS, describe, evaluate, lists_of
 from .fixations import read_fixations
 from .onset_lists import OnsetList
-from .options import Training, options_of
+from .options import Training
 from .scoring import share_right
 from .sequences import Labelled, from_lists, from_verdicts, split_by_date
 from .simulated_days import score_days
@@ -61,7 +60,7 @@ def _stages(job: Job, options: Training, tuning: bool) -> tuple[Stage, Stage]:
         vpi = FINE_TUNING
     return (
         replace(empp, epochs=options.empp_epochs or empp.epochs, steps=options.steps or empp.steps),
-        replace(vpi, epochs=options.epochs or vpi.epochs, steps=options.steps or vpi.steps),
+        replace(vpi, epochs=options.epochs or vpi.epochs, steps=options.steps or vpi.steps, bfloat16=options.bfloat16),
     )
 
 
@@ -80,14 +79,6 @@ def _fit(job: Job, options: Training, design: Design, base: Model | None, real: 
         train_empp(network, examples, empp, job.seed, job.checkpoints / f"empp-{key}.pt")
     train_vpi(network, examples, vpi, job.seed, job.checkpoints / f"vpi-{key}.pt")
     return network
-
-
-def _command(job: Job) -> str:
-    words = ["aurora", "train", "substorms", "--recipe", job.recipe]
-    words += [word for name in job.data for word in ("--data", name)]
-    words += ["--instrument", job.instrument] if job.instrument else []
-    words += ["--seed", str(job.seed)] if job.seed else []
-    return shlex.join(words + [word for key, value in job.options.items() for word in ("--set", f"{key}={value}")])
 
 
 def _data(lists: list[OnsetList], base: Model | None, real: list[Labelled], clips: int, maps: str) -> str:
@@ -118,7 +109,7 @@ def _yardstick(options: Training, test: list[Labelled]) -> tuple[str, Callable[[
 
 def train(job: Job) -> Trained:
     """From nothing on simulation, or, given an onset list or `verdicts`, onwards from the current model."""
-    options, lists = options_of(job, Training), lists_of(job)
+    options, lists = job.read_options(Training), lists_of(job)
     if job.recipe not in DESIGNS:
         raise UsageError(f"there is no recipe called {job.recipe!r}; choose {' or '.join(DESIGNS)}")
     design = replace(DESIGNS[job.recipe], embeddings=options.embeddings, inputs=options.inputs)
@@ -150,7 +141,7 @@ def train(job: Job) -> Trained:
         config={"design": asdict(design), "threshold": THRESHOLD, "maps": maps},
         trained_on=trained_on,
         data=_data(lists, base, real, clips, maps),
-        command=_command(job),
+        command=job.command("substorms"),
         training_days=sorted({day for each in real for day in each.days} | (seen if base else set())),
     )
     model = Model.of(card, to_arrays(network))

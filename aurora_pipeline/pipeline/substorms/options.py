@@ -2,13 +2,11 @@
 
 from datetime import date
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from ...data_catalog import Section, explain
-from ...errors import UsageError
-from ..kinds import Job
+from ...data_catalog import Section
 
 
 class Options(Section):
@@ -36,17 +34,7 @@ class Training(Options):
     epochs: int | None = Field(None, ge=1)
     empp_epochs: int | None = Field(None, ge=1)
     steps: int | None = Field(None, ge=1, description="Batches in an epoch")
+    bfloat16: bool = Field(False, description="Nearly twice as quick on hardware that has it, and slower elsewhere")
     fixations: Path | None = None
     test_from: date | None = Field(None, description="The first date held out; by default the last quarter of them")
     labels: Literal["human", "model"] = Field("human", description="Who picked the first list's onsets")
-
-
-Chosen = TypeVar("Chosen", bound=Options)
-
-
-def options_of(job: Job, kind: type[Chosen]) -> Chosen:
-    """The job's options, validated."""
-    try:
-        return kind.model_validate(job.options)
-    except ValidationError as error:
-        raise UsageError(f"{explain(error, '--set ')}; the keys are {', '.join(kind.model_fields)}") from None

@@ -16,7 +16,7 @@ from tests.skies import job_for, sky, write_set
 
 
 def load(workspace, name, **options):
-    return labelled_frames(job_for(workspace), Options.of(options), [str(name)])
+    return labelled_frames(job_for(workspace), Options(**options), [str(name)])
 
 
 def save(path, form="arc"):
