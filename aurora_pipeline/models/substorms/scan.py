@@ -4,14 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ...arrays import Array, FloatArray
 from ...dial import from_xy, to_xy
+from .measure import sees
 from .network import Network
 from .views import View
-from .windows import Levelled, window_frames
+from .windows import JUDGED, Levelled, window_frames
 
 PLACE_REACH_DEG = 4.0
+REVEALED_SHARE = 0.05
 STRETCH = 1024  # frames reduced at a time, which bounds the memory of the paper's view
 
 
@@ -34,14 +37,9 @@ def _likeliest_place(logits: FloatArray, view: View) -> tuple[FloatArray, FloatA
     return from_xy(weights @ x, weights @ y)
 
 
-@torch.no_grad()
-def scan(network: Network, minutes: FloatArray, dials: FloatArray, setup: Array) -> Scores:
-    """Scores of dials shaped (time, y, x), at rising times, in any units."""
-    view = network.design.frame_view
-    parts = [Levelled.of(view.take(dials[start : start + STRETCH])) for start in range(0, len(dials), STRETCH)]
-    levelled = Levelled.join(parts)
-    maps = network.visual_maps(levelled)
-    windows, scores = window_frames(minutes, setup), []
+def _judge(network: Network, levelled: Levelled, maps: Tensor | None, windows: Array) -> FloatArray:
+    """The fields of `Scores` as rows, with a column for each window."""
+    scores = []
     for start in range(0, len(windows), network.batch):
         some = windows[start : start + network.batch]
         said = network(
@@ -49,4 +47,25 @@ def scan(network: Network, minutes: FloatArray, dials: FloatArray, setup: Array)
         )
         place = _likeliest_place(said.places.cpu().numpy(), network.design.map_view)
         scores.append([said.classes.softmax(dim=1)[:, 1].cpu().numpy(), said.first.sigmoid().cpu().numpy(), *place])
-    return Scores(*np.concatenate(scores, axis=1))
+    return np.concatenate(scores, axis=1)
+
+
+@torch.no_grad()
+def scan(network: Network, minutes: FloatArray, dials: FloatArray, setup: Array) -> Scores:
+    """Scores of dials shaped (time, y, x), at rising times, in any units."""
+    view = network.design.frame_view
+    parts = [Levelled.of(view.take(dials[start : start + STRETCH])) for start in range(0, len(dials), STRETCH)]
+    levelled = Levelled.join(parts)
+    maps, windows = network.visual_maps(levelled), window_frames(minutes, setup)
+    scores = _judge(network, levelled, maps, windows)
+
+    # The network sees no change where the sky was unseen before, and would take an onset's second frame there for its
+    # first. So a frame that reveals much sky is judged again as if it followed a gap.
+    seen = levelled.frames.isfinite().flatten(1).numpy()
+    revealing = 1 + np.flatnonzero((seen[1:] & ~seen[:-1]).sum(axis=1) > REVEALED_SHARE * seen[1:].sum(axis=1))
+    if len(revealing):
+        windows[revealing, :JUDGED] = revealing[:, None]
+        for index, again in zip(revealing, _judge(network, levelled, maps, windows[revealing]).T, strict=True):
+            if again[0] > scores[0, index] and not sees(dials[index - 1], again[2], again[3]):
+                scores[:, index] = again
+    return Scores(*scores)

@@ -22,6 +22,7 @@ from .settings import Settings
 MINUTE = np.timedelta64(60_000, "ms")
 MIN_NIGHTSIDE_SHARE = 0.75
 MIN_FOLLOW_MIN = 5.0
+HINT, SOON_MIN = 0.2, 2.0  # a frame with this score is a candidate if the next, or one this soon, passes
 NOT_TIME = np.datetime64("NaT", "ms")
 
 
@@ -83,7 +84,6 @@ def _candidate(grid: xr.Dataset, scores: Scores, index: int, run: slice) -> dict
         "time": times[index],
         "source_file": str(grid.source_file.values[index]),
         "label": "onset" if seen else "onset_not_seen",
-        "confidence": float(scores.onset[index]),
         "priority": float(scores.onset[index] * scores.first[index]),
         "frame_before": times[index - 1] if seen else NOT_TIME,
         "mlat": mlat,
@@ -102,10 +102,17 @@ def _candidate(grid: xr.Dataset, scores: Scores, index: int, run: slice) -> dict
 
 def candidate_table(grid: xr.Dataset, scores: Scores, threshold: float) -> pd.DataFrame:
     """The frames that pass the threshold, each measured as if it were an onset's first."""
-    first, last = run_bounds(minutes_of(grid.time.values), grid.setup.values)
+    minutes = minutes_of(grid.time.values)
+    first, last = run_bounds(minutes, grid.setup.values)
+    rows = []
     # One frame alone cannot show that a brightening lasts.
-    passed = np.flatnonzero((scores.onset >= threshold) & (last > np.arange(len(last))))
-    rows = [_candidate(grid, scores, index, slice(first[index], last[index] + 1)) for index in passed.tolist()]
+    for index in np.flatnonzero((scores.onset >= min(HINT, threshold)) & (last > np.arange(len(last)))).tolist():
+        # An onset's first frame may score less than its second, which must not take its place.
+        soon = max(np.searchsorted(minutes, minutes[index] + SOON_MIN), index + 2)
+        confidence = float(scores.onset[index : min(soon, last[index])].max())
+        if confidence >= threshold:
+            run = slice(first[index], last[index] + 1)
+            rows.append(_candidate(grid, scores, index, run) | {"confidence": confidence})
     return pd.DataFrame(rows) if rows else pd.DataFrame({"time": grid.time.values[:0], "source_file": []})
 
 

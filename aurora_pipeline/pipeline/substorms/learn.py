@@ -29,10 +29,10 @@ from .streams import cached_streams
 __all__ = ["describe", "evaluate", "train"]
 
 log = logging.getLogger(__name__)
-THRESHOLD = 0.5
+THRESHOLDS = {"fast": 0.9, "paper": 0.5}  # training shows onsets far more often than the sky does
 SIMULATED_CLIPS = {"fast": 10_000, "paper": 640}
 REHEARSED_CLIPS = 500  # mixed into fine-tuning, so that a few verdicts do not make it forget the rest
-FINE_TUNING = Stage(4, 64, 4e-4, steps=100)
+FINE_TUNING = Stage(4, 64, 1e-3, steps=100)
 
 
 def _real_sequences(job: Job, options: Training, lists: list[OnsetList]) -> list[Labelled]:
@@ -138,7 +138,7 @@ def train(job: Job) -> Trained:
     card = Card(
         kind="substorms",
         recipe=job.recipe,
-        config={"design": asdict(design), "threshold": THRESHOLD, "maps": maps},
+        config={"design": asdict(design), "threshold": THRESHOLDS[job.recipe], "maps": maps},
         trained_on=trained_on,
         data=_data(lists, base, real, clips, maps),
         command=job.command("substorms"),

@@ -85,6 +85,13 @@ def test_an_onset_whose_start_was_hidden_is_not_called_one(run, hidden_by):
     assert frames.set_index("time")["reason"]["1997-01-10 03:20"] == expected
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_an_onset_that_the_fields_edge_hid_is_not_moved_to_a_later_frame(run, seed):
+    grid, _ = scene([19], np.arange(0, 44, 2), seed=seed)
+    grid.radiance.values[:10, Dial(81).axis > 15] = np.nan
+    assert run(grid)[0]["label"].tolist() == ["onset_not_seen"]
+
+
 def test_a_gain_step_is_no_onset_even_when_it_is_not_recorded(run):
     grid, _ = scene([], np.arange(0, 40, 2))
     grid["radiance"][8:] *= 3
