@@ -13,7 +13,7 @@ from ...arrays import Array, BoolArray, FloatArray
 from ...errors import InputError
 from ..registry import Model
 from ..training import best_device, from_arrays, to_arrays
-from .descriptor import PX, Descriptor
+from .descriptor import ONE_BLAS_THREAD, PX, Descriptor
 from .disc import cut_disc, percentiles, radii, stretch
 from .kernel import KernelHead
 from .labels import NO_AURORA, SKIES, UNKNOWN, VISIBLE, sky_of
@@ -77,6 +77,7 @@ class Classifier:
         """The shorter side to which pictures are brought."""
         return self.published.network.design.px if self.published else PX
 
+    @ONE_BLAS_THREAD
     def __call__(self, pictures: Sequence[Array]) -> Judgement:
         """Judge whole pictures of any size and bit depth, grey or in colour."""
         parts = []

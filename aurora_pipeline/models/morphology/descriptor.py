@@ -6,6 +6,7 @@ classifying ten minutes of frames.
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -17,6 +18,8 @@ from .pretrained import MOBILENET, pretrained_weights
 
 PX = 128
 BATCH = 8  # larger batches fall out of the processor's cache
+# After each small product numpy's idle threads spin on the cores that torch needs next, which halves its speed.
+ONE_BLAS_THREAD = threadpool_limits.wrap(limits=1, user_api="blas")
 # MobileNetV3-Large's first blocks: published name, kernel, inner, outer and squeezed channels, stride.
 BLOCKS = (
     ("0.0", 3, 16, 16, 0, 1),
@@ -84,6 +87,7 @@ class Descriptor(nn.Module):
                 parts.append(upper_triangle(normalise(covariance(self.taps[str(index)](maps)), "power")))
         return torch.cat(parts, dim=1)
 
+    @ONE_BLAS_THREAD
     @torch.inference_mode()
     def describe(self, discs: FloatArray) -> FloatArray:
         """One vector for each disc, from two views: its brightness, and its detail, mirrored about the diagonal."""
