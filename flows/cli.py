@@ -7,6 +7,7 @@ import typer
 
 from ..errors import AuroraError, UsageError
 from .commands import classify, demo, export, labelme, models, report, review, run, serve, sky, status, verify
+from .lifeline import exit_quickly
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -51,6 +52,7 @@ def aurora(
 
 def main() -> None:
     """Run a command. Status 1 means that a job failed, and 2 that the call was wrong."""
+    exit_quickly()
     try:
         app(prog_name="aurora")
     except (AuroraError, OSError) as error:

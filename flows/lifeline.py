@@ -1,5 +1,7 @@
-"""Child processes that end with their parent, even when it is killed outright."""
+"""How processes end: quickly, and children with their parent, even when it is killed outright."""
 
+import atexit
+import gc
 import multiprocessing
 import os
 import threading
@@ -16,8 +18,14 @@ def exit_after(wait: Callable[[], object]) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+def exit_quickly() -> None:
+    """Skip Python's last search for garbage, which takes most of a second once torch is loaded."""
+    atexit.register(gc.freeze)
+
+
 def start_worker() -> None:
     """Set up a worker process before it imports numpy or torch: there is one worker for each core."""
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    exit_quickly()
     if parent := multiprocessing.parent_process():
         exit_after(parent.join)

@@ -3,6 +3,8 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from itertools import chain
@@ -10,6 +12,7 @@ from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.futures import PrefectFuture
 from prefect.task_runners import ProcessPoolTaskRunner, TaskRunner
 
 from ..errors import UsageError
@@ -49,6 +52,42 @@ def _dask_runner(address: str) -> tuple[TaskRunner[Any], int]:
     return DaskTaskRunner(address=address), max(threads, worker_count())
 
 
+class _Workers:
+    """Processes or a cluster, started when first needed."""
+
+    def __init__(self) -> None:
+        self.stack, self.count = ExitStack(), 0
+        self.runner: TaskRunner[Any] | None = None
+
+    def submit(self, work: Work) -> PrefectFuture[Summary]:
+        if self.runner is None:
+            if address := os.environ.get("AURORA_CLUSTER"):
+                runner, self.count = _dask_runner(address)
+            else:
+                self.count = worker_count()
+                runner = ProcessPoolTaskRunner(self.count, initializer=start_worker)
+            self.runner = self.stack.enter_context(runner)
+        return self.runner.submit(batch, {"title": work.title, "do": work.do})
+
+    def close(self) -> None:
+        self.runner = None
+        self.stack.close()
+
+
+_shared: ContextVar[_Workers | None] = ContextVar("workers", default=None)
+
+
+@contextmanager
+def sharing_workers() -> Iterator[None]:
+    """The steps inside the block use the same workers, which spares starting them for each."""
+    with closing(_Workers()) as workers:
+        token = _shared.set(workers)
+        try:
+            yield
+        finally:
+            _shared.reset(token)
+
+
 def as_tasks(works: Iterable[Work]) -> Iterator[tuple[Work, Summary]]:
     """Each work's summary, in order. Only a few are submitted ahead, so memory follows the batch."""
     works = iter(works)
@@ -60,29 +99,50 @@ def as_tasks(works: Iterable[Work]) -> Iterator[tuple[Work, Summary]]:
     if not ahead:
         return
     works = chain(ahead, works)
-    if address := os.environ.get("AURORA_CLUSTER"):
-        finished = _submitted(works, *_dask_runner(address))
-    elif (worth_workers or "AURORA_WORKERS" in os.environ) and (count := worker_count()) > 1:
-        finished = _submitted(works, ProcessPoolTaskRunner(count, initializer=start_worker), count)
-    else:
-        finished = ((work, attempt(work.title, partial(batch, work.title, work.do))) for work in works)
-    on_progress.get()(ahead[0], False)
-    for work, summary in finished:
-        on_progress.get()(work, True)
-        yield work, summary
+    with ExitStack() as stack:
+        if os.environ.get("AURORA_CLUSTER") or (
+            (worth_workers or "AURORA_WORKERS" in os.environ) and worker_count() > 1
+        ):
+            finished = _submitted(works, _shared.get() or stack.enter_context(closing(_Workers())))
+        else:
+            finished = ((work, attempt(work.title, partial(batch, work.title, work.do))) for work in works)
+        on_progress.get()(ahead[0], False)
+        for work, summary in finished:
+            on_progress.get()(work, True)
+            yield work, summary
 
 
-def _submitted(works: Iterator[Work], runner: TaskRunner[Any], workers: int) -> Iterator[tuple[Work, Summary]]:
-    waiting: deque[tuple[Work, Any]] = deque()
+def _lost(future: PrefectFuture[Summary]) -> bool:
+    """Whether a worker process died before this task ended, which fails every task of its pool."""
+    try:
+        future.result()
+    except Exception as error:
+        return isinstance(error, BrokenProcessPool)
+    return False
 
-    def oldest() -> tuple[Work, Summary]:
-        work, future = waiting.popleft()
-        return work, attempt(work.title, future.result)
 
-    with runner:
-        for work in works:
-            waiting.append((work, runner.submit(batch, {"title": work.title, "do": work.do})))
-            if len(waiting) > 3 * workers:
-                yield oldest()
-        while waiting:
-            yield oldest()
+def _submitted(works: Iterator[Work], workers: _Workers) -> Iterator[tuple[Work, Summary]]:
+    waiting: deque[tuple[Work, PrefectFuture[Summary]]] = deque()
+
+    def oldest() -> Iterator[tuple[Work, Summary]]:
+        if not _lost(waiting[0][1]):
+            work, future = waiting.popleft()
+            yield work, attempt(work.title, future.result)
+            return
+        # Each is tried again alone, so that a batch which crashes its worker or exhausts the memory costs no other.
+        lost = [_lost(future) for _, future in waiting]
+        workers.close()
+        for again in lost:
+            work, future = waiting.popleft()
+            if again and _lost(future := workers.submit(work)):
+                workers.close()
+                yield work, Summary(failures={work.title: "its process died twice, perhaps for want of memory"})
+            else:
+                yield work, attempt(work.title, future.result)
+
+    for work in works:
+        waiting.append((work, workers.submit(work)))
+        if len(waiting) > 3 * workers.count:
+            yield from oldest()
+    while waiting:
+        yield from oldest()

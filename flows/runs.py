@@ -16,6 +16,7 @@ from ..pipeline.summary import RunFailed, Summary
 from ..times import now
 from . import forms, steps
 from .artifacts import leave_summary
+from .runner import sharing_workers
 
 BACKFILL_STEP = timedelta(days=30)
 
@@ -31,6 +32,7 @@ def _name() -> str:
     return " ".join(filter(None, (what, " to ".join(times), where))).translate(dict.fromkeys(map(ord, "/%&><"), " "))
 
 
+@sharing_workers()
 def _process(requests: list[Request], workspace: str, catalog: str, refresh: bool = False) -> Summary:
     summary = steps.ingest(requests, workspace, catalog)
     summary += steps.omni(requests, workspace, catalog, refresh)

@@ -1,4 +1,6 @@
+import json
 import os
+import subprocess
 import sys
 import threading
 import time
@@ -88,3 +90,31 @@ def test_worker_processes_give_the_catalogue_of_a_local_run(campaign, undisturbe
     assert workers >= 2
     assert "Traceback" not in (tmp_path / "log").read_text()
     assert_same_catalogues(workspace.root, undisturbed.root)
+
+
+CRASHING = """
+import json, os
+from functools import partial
+from aurora_pipeline.flows.terminal import orchestrated
+from aurora_pipeline.pipeline.summary import Summary
+from aurora_pipeline.pipeline.work import Work
+
+with orchestrated():
+    from prefect import flow
+    from aurora_pipeline.flows.runner import as_tasks
+
+    def do(number):
+        return os._exit(9) if number == 2 else Summary(new_events=number)
+
+    works = [Work("grid", "x", str(number), partial(do, number), 1, 0) for number in range(12)]
+    done = flow(lambda: [each.failures or each.new_events for _, each in as_tasks(works)], name="crash")()
+print(json.dumps(done))
+"""
+
+
+def test_a_batch_that_crashes_its_worker_costs_no_other():
+    env = os.environ | {"AURORA_WORKERS": "2"}
+    done = subprocess.run([sys.executable, "-c", CRASHING], env=env, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
+    failure = {"grid x 2": "its process died twice, perhaps for want of memory"}
+    assert json.loads(done.stdout) == [0, 1, failure, *range(3, 12)]
