@@ -12,9 +12,13 @@ from .timing import measure
 NAMES = ("themis", "arcs", "uvi", "morphology", "substorms", "catalogue", "whole_run")
 
 
+def _round(value: float) -> float:
+    return float(f"{value:.3g}")
+
+
 def _time(seconds: float) -> str:
-    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-4 else ("\N{MICRO SIGN}s", 1e6)
-    return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
+    unit, scale = ("s", 1) if seconds >= 0.9995 else ("ms", 1e3) if seconds >= 1e-4 else ("\N{MICRO SIGN}s", 1e6)
+    return f"{_round(seconds * scale):g} {unit}"
 
 
 def table(names: list[str], samples: Path) -> Iterator[str]:
@@ -26,7 +30,7 @@ def table(names: list[str], samples: Path) -> Iterator[str]:
             rows, peak_mb = process.submit(measure, name, samples).result()
         for row in rows:
             ratio = row.baseline_s / row.ours_s
-            cells = (row.path, row.baseline, row.unit, _time(row.ours_s), _time(row.baseline_s), f"{ratio:.3g}x")
+            cells = (row.path, row.baseline, row.unit, _time(row.ours_s), _time(row.baseline_s), f"{_round(ratio):,g}x")
             yield f"| {' | '.join(cells)} | {row.target:g}x{' (missed)' * (ratio < row.target)} | {peak_mb:.0f} |"
 
 

@@ -5,8 +5,9 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
@@ -15,13 +16,11 @@ import numpy as np
 from scipy.io import readsav
 
 from aurora_pipeline.arrays import Array
-from aurora_pipeline.instruments.themis_files import read_minute
-from aurora_pipeline.simulate.allsky import write_minute
 
 from .morphology import literal_scores, paper_network
+from .themis import START, write_hours
 from .timing import Comparison, seconds
 
-START = datetime(2012, 1, 20, 5)  # ten dark hours at Gakona follow
 AURORA = str(Path(sys.executable).with_name("aurora"))
 LIBRARY = """
 import sys
@@ -30,17 +29,6 @@ from aurora_pipeline.pipeline.steps import run
 from aurora_pipeline.workspace import Workspace
 assert not run(Request.of(source=sys.argv[1]), Workspace.at(sys.argv[2]), checked_catalog()).failures
 """
-
-
-def write_hours(samples: Path, folder: Path, hours: int) -> list[Array]:
-    """Real frames of Gillam, repeated under new times as Gakona's, beside Gakona's real skymap. Returns the frames."""
-    minutes = [read_minute(path) for path in sorted((samples / "archive/themis").glob("*_gill_*"))]
-    pictures = [[minute.picture(index) for index in range(len(minute.times))] for minute in minutes]
-    for number in range(60 * hours):
-        write_minute(folder, pictures[number % len(pictures)], START + timedelta(minutes=number), "gako")
-    skymap = next((samples / "archive/themis").glob("*.sav"))
-    (folder / skymap.name).symlink_to(skymap)
-    return [picture for minute in pictures for picture in minute]
 
 
 def _usual_way(pictures: list[Array], lat: Array, lon: Array) -> None:
@@ -73,7 +61,8 @@ def comparisons(samples: Path) -> Iterator[Comparison]:
             return _wall(1, sys.executable, "-c", LIBRARY, home / source, home / workspace)
 
         pictures = write_hours(samples, home / "hour", 1)[:50]
-        skymap = readsav(next((home / "hour").glob("*.sav")))["skymap"][0]
+        with warnings.catch_warnings(action="ignore"):
+            skymap = readsav(next((home / "hour").glob("*.sav")))["skymap"][0]
         lat, lon = (skymap[f"FULL_MAP_{name}"][1, :-1, :-1].astype(float) for name in ("LATITUDE", "LONGITUDE"))
         usual = seconds(lambda: _usual_way(pictures, lat, lon), 1) / len(pictures) * 1200
         baseline = "aacgmv2 and binning per frame, then literal LRCAISS"
