@@ -4,7 +4,6 @@
 """
 
 import json
-import resource
 import subprocess
 import sys
 import tempfile
@@ -25,7 +24,7 @@ from aurora_pipeline.omni.join import AVERAGED, with_history
 from aurora_pipeline.workspace import Workspace
 
 from .passes import SATELLITES, arcs_in, passes, store
-from .timing import Comparison, seconds
+from .timing import Comparison, peak_mb, seconds
 
 START = pd.Timestamp("2011-01-01")
 ARCS_A_PASS = 4
@@ -72,8 +71,7 @@ def _step(name: str, folder: str, rows: str) -> None:
     # A satellite crosses each pole every 102 minutes, so it sees 28 caps a day.
     days = int(rows) // (ARCS_A_PASS * len(SATELLITES) * 28) + 1
     count = fill(workspace, int(rows), days, "M") if name == "fill" else STEPS[name](workspace)
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    print(json.dumps({"rows": count, "cpu_s": round(time.process_time() - start, 2), "peak_mb": round(peak_mb)}))
+    print(json.dumps({"rows": count, "cpu_s": round(time.process_time() - start, 2), "peak_mb": round(peak_mb())}))
 
 
 def at_scale(folder: Path, rows: int = 1_000_000) -> Iterator[tuple[str, dict[str, float]]]:

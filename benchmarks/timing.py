@@ -1,7 +1,6 @@
 """What a benchmark reports. Each module has `comparisons(samples: Path) -> Iterator[Comparison]`."""
 
 import resource
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -32,9 +31,10 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 
 def peak_mb() -> float:
-    """The most memory that this process, or any one of its finished children, has held."""
-    peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    """The most memory that this process, or any one of its finished children, has held. Needs Linux."""
+    # Not our own ru_maxrss, which starts at that of the process that launched this one.
+    own = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+    return max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) * 1024 / 1e6
 
 
 def measure(name: str, samples: Path) -> tuple[list[Comparison], float]:
