@@ -17,8 +17,9 @@ def _round(value: float) -> float:
 
 
 def _time(seconds: float) -> str:
-    unit, scale = ("s", 1) if seconds >= 0.9995 else ("ms", 1e3) if seconds >= 1e-4 else ("\N{MICRO SIGN}s", 1e6)
-    return f"{_round(seconds * scale):g} {unit}"
+    seconds = _round(seconds)
+    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-4 else ("\N{MICRO SIGN}s", 1e6)
+    return f"{seconds * scale:g} {unit}"
 
 
 def table(names: list[str], samples: Path) -> Iterator[str]:
